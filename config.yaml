@@ -1,0 +1,46 @@
+# Change settings here, in an untracked config.local.yaml, or with --config KEY=VALUE.
+# docs/configuration.md lists every key.
+
+results: results
+downloads: downloads
+budget: paper  # what `figures`, `tables` and `paper` stand for: paper or cpu
+seeds: 3  # a count, or a list such as [0, 7]
+device: auto
+
+datasets:
+  quickstart: {count: 5, degrees: 15}
+
+models:
+  cnn: {widths: [16, 32, 64]}
+  mlp: {hidden: [128, 128]}
+  linear: {module: mlp, hidden: []}
+
+# A run takes every recipe whose `when` it matches, later ones over earlier ones.
+recipes:
+  common:  # appendix B.1 and C.1
+    training: {steps: 1000, batch: 64, optimizer: adam, lr: 1.0e-3, validation: 0.2}
+    recording: {zone: 1500, snapshots: 10}
+    selector: {steps: 2000, batch: 32, lr: 3.0e-3, time2vec: 128, hidden: 64}
+    experts:
+      every: {steps: 2000}
+    methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa]
+
+  quickstart:
+    when: {dataset: quickstart}
+    training: {steps: 1000, batch: 64, lr: 3.0e-3, evaluate_every: 50}
+    recording: {zone: 500}
+    experts:
+      every: {steps: 200}
+    methods: [erm/last, erm/best, erm/swad, erm/uniform, erm/twa, erm/twa-e]
+    resources: {memory_gb: 2, hours: 0.25}
+
+  cpu:
+    when: {budget: cpu}
+    resources: {gpus: 0, threads: 1, memory_gb: 4, hours: 1}
+
+# Further changes, written after a plus in a path: erm+frozen, twa+k5.
+variants:
+  frozen:
+    training: {frozen_batchnorm: true}
+  k5:
+    strategy: {snapshots: 5}

@@ -1,0 +1,32 @@
+"""Time-sensitive weight averaging: train on the past, be right in the future."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from twa.averaging.mixing import average
+    from twa.averaging.model import TimeAveragedModel
+    from twa.averaging.sampler import LateSampler
+    from twa.averaging.selector import Selector, fit_selector
+
+__version__ = "0.1.0"
+__all__ = ["LateSampler", "Selector", "TimeAveragedModel", "average", "fit_selector"]
+
+_HOMES = {
+    "LateSampler": "sampler",
+    "Selector": "selector",
+    "TimeAveragedModel": "model",
+    "average": "mixing",
+    "fit_selector": "selector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # The Snakefile imports this package too, and must not wait for torch.
+    if name in _HOMES:
+        return getattr(import_module(f"twa.averaging.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'twa' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,135 @@
+"""The interface between an algorithm and the training loop."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from twa.data.batches import Batch, Feed
+from twa.data.sources import Sources
+from twa.data.store import Shape
+from twa.models.base import Network
+from twa.settings.sections import Training
+from twa.training.scoring import Score
+
+Batching = Literal["pooled", "per-domain", "one-domain"]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A stretch of training with its own optimisers."""
+
+    name: str
+    steps: int
+    domains: tuple[int, ...]
+    batching: Batching
+    """From all `domains` at once; equally from each, in order; or from each in turn."""
+    batch: int
+    """Samples in a step, or from each domain when batching is per-domain."""
+    lr: float
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an algorithm knows when it builds its networks."""
+
+    shape: Shape
+    times: tuple[float, ...]
+    """Each source's scaled time."""
+    sizes: tuple[int, ...]
+    """Each source's number of training samples."""
+    training: Training
+    new_network: Callable[[Shape], Network]
+
+    @property
+    def steps_per_epoch(self) -> float:
+        return sum(self.sizes) / self.training.batch_size(len(self.sizes))
+
+    @property
+    def steps(self) -> int:
+        return self.training.steps or max(
+            1, round((self.training.epochs or 0) * self.steps_per_epoch)
+        )
+
+    def phase(self, batching: Batching | None = None) -> Phase:
+        """All sources, for the configured length. Vary it with `dataclasses.replace`."""
+        sources = len(self.sizes)
+        batching = batching or ("per-domain" if self.training.batch_per_domain else "pooled")
+        batch = self.training.batch_size(sources)
+        if batching == "per-domain":
+            batch = max(2, batch // sources)
+        elif batching == "one-domain":
+            batch = self.training.batch_per_domain or batch
+        return Phase("train", self.steps, tuple(range(sources)), batching, batch, self.training.lr)
+
+
+class Algorithm(nn.Module):
+    """Base of each algorithm's `Trainer`. As it stands, it minimises cross-entropy.
+
+    `model(x, t)` gives logits, and is what gets recorded, averaged and deployed. Whatever else
+    changes in training must be a parameter or buffer of the trainer, and random numbers must
+    come from torch, so that a checkpoint holds them.
+    """
+
+    batching: ClassVar[Batching | None] = None
+    """Set it if the algorithm cannot follow the config."""
+    model: nn.Module
+
+    def __init__(self, settings: Any, task: Task) -> None:
+        super().__init__()
+        self.settings, self.task = settings, task
+
+    def prepare(self, sources: Sources, feed: Feed) -> None:
+        """Look at the data before training. It runs again before a checkpoint is loaded."""
+        for module in self.modules():
+            if isinstance(module, Network):
+                module.calibrate(feed.sweep(np.concatenate(sources.training)))
+
+    def phases(self) -> Sequence[Phase]:
+        return [self.task.phase(self.batching)]
+
+    def begin(self, phase: Phase) -> None:
+        """Runs once, before a phase's first step, and not again on resumption."""
+
+    def optimizers(self, phase: Phase) -> Sequence[Optimizer]:
+        """Runs when a phase starts or resumes."""
+        return [self.optimizer(self.parameters(), phase.lr)]
+
+    def lr_factor(self, phase: Phase, step: int) -> float:
+        return float(self.task.training.lr_decay ** (step / self.task.steps_per_epoch))
+
+    def update(
+        self, batch: Batch, optimizers: Sequence[Optimizer], phase: Phase, step: int
+    ) -> Tensor:
+        """One step, counted from the phase's start. Returns the loss."""
+        return descend(self.loss(batch), *optimizers)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return F.cross_entropy(self.model(batch.x, batch.t), batch.y)
+
+    def validated(self, phase: Phase, scores: dict[int, Score]) -> None:
+        """Hears each source's validation score, every `training.evaluate_every` steps."""
+
+    def optimizer(
+        self, parameters: Iterable[Tensor] | Iterable[dict[str, Any]], lr: float
+    ) -> Optimizer:
+        """The configured kind of optimiser."""
+        kind, decay = self.task.training.optimizer, self.task.training.weight_decay
+        if kind == "sgd":
+            return torch.optim.SGD(parameters, lr, momentum=0.9, weight_decay=decay)
+        adam = torch.optim.AdamW if kind == "adamw" else torch.optim.Adam
+        return adam(parameters, lr, weight_decay=decay, fused=True)
+
+
+def descend(loss: Tensor, *optimizers: Optimizer) -> Tensor:
+    for optimizer in optimizers:
+        optimizer.zero_grad()
+    loss.backward()
+    for optimizer in optimizers:
+        optimizer.step()
+    return loss.detach()

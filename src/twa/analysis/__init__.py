@@ -1,0 +1,1 @@
+"""Measurements of fitted models. Only this package reads target samples."""

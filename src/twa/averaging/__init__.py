@@ -1,0 +1,1 @@
+"""The method itself. It needs torch alone and works on any module."""

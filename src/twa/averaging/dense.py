@@ -1,0 +1,48 @@
+"""The mean of every iterate, in the memory of one model."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from twa.averaging.weights import Weights, copy_to_cpu
+
+
+class DenseMean:
+    """A running mean of a model's floating-point state, kept on the model's device."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self._model = model
+        self._count = 0
+        self._means: list[Tensor] = []
+
+    def _live(self) -> dict[str, Tensor]:
+        state = self._model.state_dict(keep_vars=True)
+        return {key: value for key, value in state.items() if value.is_floating_point()}
+
+    @torch.no_grad()
+    def add(self) -> None:
+        live = [v if v.element_size() >= 4 else v.float() for v in self._live().values()]
+        self._count += 1
+        if self._count == 1:
+            self._means = [value.clone() for value in live]
+        else:
+            torch._foreach_lerp_(self._means, live, 1 / self._count)
+
+    def take(self) -> Weights:
+        """The mean so far, with the model's present integer buffers. The next `add` starts anew."""
+        state = self._model.state_dict()
+        for key, mean in zip(self._live(), self._means, strict=True):
+            state[key] = mean.to(state[key].dtype)
+        self._count, self._means = 0, []
+        return copy_to_cpu(state)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"count": self._count, "means": self._means}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._count = state["count"]
+        self._means = [
+            torch.empty_like(live, dtype=mean.dtype).copy_(mean)
+            for mean, live in zip(state["means"], self._live().values(), strict=False)
+        ]

@@ -1,0 +1,111 @@
+"""The selector network, and its fitting by output averaging (Algorithm 2)."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from twa.averaging.calling import Forward, as_times, call, logits_of, moved_to
+from twa.averaging.weights import clone, restore
+
+
+class Selector(nn.Module):
+    """Maps times to mixing coefficients: Time2Vec, a two-layer MLP and a softmax.
+
+    Time is rescaled so that `span` becomes 0 to 1. Before fitting, all coefficients are equal.
+    """
+
+    span: Tensor
+
+    def __init__(
+        self,
+        snapshots: int,
+        *,
+        span: tuple[float, float] = (0.0, 1.0),
+        time2vec: int = 128,
+        hidden: int = 64,
+    ) -> None:
+        super().__init__()
+        self.register_buffer("span", torch.tensor(span, dtype=torch.float64))
+        self.phases = nn.Linear(1, time2vec)
+        self.hidden = nn.Linear(time2vec, hidden)
+        self.scores = nn.Linear(hidden, snapshots)
+        nn.init.zeros_(self.scores.weight)
+        nn.init.zeros_(self.scores.bias)
+
+    def forward(self, times: Tensor | Sequence[float] | float) -> Tensor:
+        """One row of coefficients for each time."""
+        first, last = self.span.tolist()
+        scaled = (as_times(times) - first) / ((last - first) or 1.0)
+        phases = self.phases(scaled[:, None].to(self.phases.weight))
+        encoded = torch.cat([phases[:, :1], phases[:, 1:].sin()], dim=1)
+        return F.softmax(self.scores(F.relu(self.hidden(encoded))), dim=1)
+
+
+def fit_selector(
+    model: nn.Module,
+    snapshots: Sequence[Mapping[str, Any]],
+    batches: Iterable[Sequence[Any]],
+    *,
+    steps: int = 2000,
+    batch_size: int = 32,
+    lr: float = 3e-3,
+    time2vec: int = 128,
+    hidden: int = 64,
+    seed: int = 0,
+    forward: Forward = call,
+) -> Selector:
+    """Fit a selector so that the snapshots' mixed logits classify `batches` well.
+
+    `batches` yields `(inputs, times, labels)` from the past, best held out from training. It is
+    read once, since each snapshot's logits are computed once. `model` is left untouched.
+    """
+    logits, times, labels = _snapshot_logits(model, snapshots, batches, forward)
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        span = (times.min().item(), times.max().item())
+        selector = Selector(len(snapshots), span=span, time2vec=time2vec, hidden=hidden)
+        optimizer = torch.optim.Adam(selector.parameters(), lr=lr, fused=True)
+        for rows in torch.randint(len(labels), (steps, batch_size)):
+            mixed = torch.einsum("nk,nkc->nc", selector(times[rows]), logits[rows])
+            optimizer.zero_grad()
+            F.cross_entropy(mixed, labels[rows]).backward()
+            optimizer.step()
+    return selector.requires_grad_(False).eval()
+
+
+@torch.no_grad()
+def _snapshot_logits(
+    model: nn.Module,
+    snapshots: Sequence[Mapping[str, Any]],
+    batches: Iterable[Sequence[Any]],
+    forward: Forward,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Logits of shape (samples, snapshots, classes), with each sample's time and label."""
+    if len(snapshots) == 0:
+        raise ValueError("There are no snapshots. Call LateSampler.step() while training.")
+    members = [restore(clone(model), weights).eval() for weights in snapshots]
+    parts = []
+    for batch in batches:
+        if not isinstance(batch, tuple | list) or len(batch) != 3:
+            raise ValueError("Each batch must be (inputs, times, labels).")
+        labels = torch.as_tensor(batch[2]).flatten().long().cpu()
+        times = as_times(batch[1])
+        if len(times) not in (1, len(labels)):
+            raise ValueError(f"A batch has {len(times)} times for {len(labels)} labels.")
+        times = times.expand(len(labels))
+        inputs, their_times = moved_to(model, batch[0]), moved_to(model, times)
+        outputs = [logits_of(forward(member, inputs, their_times)) for member in members]
+        parts.append((torch.stack(outputs, dim=1).float().cpu(), times, labels))
+    if not parts:
+        raise ValueError("There are no batches to fit the selector on.")
+    logits, times, labels = (torch.cat(column) for column in zip(*parts, strict=True))
+    if logits.ndim == 2 or logits.shape[2] == 1:  # One logit stands for two classes.
+        logits = F.pad(logits.reshape(len(labels), -1, 1), (1, 0))
+    if not logits.isfinite().all():
+        raise ValueError("A snapshot gives non-finite logits.")
+    if labels.min() < 0 or labels.max() >= logits.shape[2]:
+        raise ValueError(f"Labels must be class numbers from 0 to {logits.shape[2] - 1}.")
+    return logits, times, labels

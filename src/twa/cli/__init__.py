@@ -1,0 +1,1 @@
+"""The twa command: a module for each verb, with add_arguments() and run()."""

@@ -1,0 +1,43 @@
+"""The options by which a verb reads the config as Snakemake would."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from twa.errors import UserError
+from twa.planning.project import Project, find_home
+from twa.settings.yaml_files import parse_yaml
+
+
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=VALUE",
+        help="as Snakemake's",
+    )
+    parser.add_argument(
+        "--configfile", nargs="+", action="extend", default=[], type=Path, help="as Snakemake's"
+    )
+
+
+def project_from(arguments: argparse.Namespace) -> Project:
+    overrides: list[dict[str, Any]] = []
+    for pair in arguments.config:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise UserError(f"--config takes KEY=VALUE, not '{pair}'. Put paths before it.")
+        is_nested = value.lstrip().startswith(("{", "["))
+        overrides.append({key: parse_yaml(value, f"--config {key}") if is_nested else value})
+    return Project(find_home(), *arguments.configfile, *overrides)
+
+
+def under_results(project: Project, path: Path) -> Path:
+    """The path relative to the results folder."""
+    relative = Path(os.path.relpath(path.resolve(), project.results.resolve()))
+    if ".." in relative.parts:
+        raise UserError(f"{path} is not under the results folder, {project.results}.")
+    return relative

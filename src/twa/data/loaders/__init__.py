@@ -1,0 +1,1 @@
+"""A module for each data source: its Settings and read()."""

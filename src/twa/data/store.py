@@ -1,0 +1,195 @@
+"""The one form that all prepared data takes, memory-mapped.
+
+`inputs.bin` holds the samples end to end, domain after domain: uint8 images (channels, height,
+width), float32 feature rows, or UTF-8 text. `rows.bin` holds two int64 for each sample: its label
+and where it ends in `inputs.bin`. `store.json` describes both, and is written last.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from twa.errors import UserError
+from twa.files import read_json, replacing, write_json
+from twa.settings.base import Kind
+
+Rows = NDArray[np.int64]
+_DTYPES = {"images": np.dtype("u1"), "features": np.dtype("<f4")}
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive samples of one domain."""
+
+    domain: str
+    inputs: NDArray[Any] | Sequence[str]
+    labels: ArrayLike
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What a loader's `read` returns. Chunks come in the order of the domains, and may be lazy."""
+
+    classes: Sequence[str]
+    chunks: Iterable[Chunk]
+    published: int | Mapping[str, int] | None = None
+    """The published number of samples, in all or for each domain. A difference is reported."""
+    notes: Sequence[str] = ()
+    """What every caption on this data must say."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values for the model, such as the types of columns."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a network must fit."""
+
+    kind: Kind
+    sample: tuple[int, ...]
+    classes: int
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Domain:
+    name: str
+    time: float
+    n: int
+
+
+class Store:
+    """The first `domains` domains of a prepared dataset. Later samples are not even mapped."""
+
+    def __init__(self, folder: Path, domains: int | None = None) -> None:
+        about = read_json(folder / "store.json")
+        self.classes: list[str] = about["classes"]
+        self.notes: list[str] = about["notes"]
+        self.fingerprint: str = about["fingerprint"]
+        self.shape = Shape(
+            about["kind"], tuple(about["sample"]), len(self.classes), about["details"]
+        )
+        self.domains = [Domain(**domain) for domain in about["domains"][:domains]]
+        self._starts = [0, *accumulate(domain.n for domain in self.domains)]
+        try:
+            index = np.memmap(folder / "rows.bin", "<i8", "r", shape=(self._starts[-1], 2))
+            self.labels, self._ends = np.asarray(index).T
+            size = int(self._ends[-1])
+            mapped = np.memmap(folder / "inputs.bin", "u1", "r", shape=size) if size else []
+            self._bytes = np.asarray(mapped, "u1")
+        except (OSError, ValueError) as error:
+            raise UserError(
+                f"The prepared data in {folder} is damaged ({error}). "
+                f"Run: snakemake {folder / 'store.json'} --force"
+            ) from None
+
+    def rows(self, domain: int) -> Rows:
+        return np.arange(self._starts[domain], self._starts[domain + 1])
+
+    def domain_of(self, rows: Rows) -> Rows:
+        return np.searchsorted(self._starts, rows, side="right") - 1
+
+    def arrays(self, rows: Rows) -> NDArray[Any]:
+        samples = self._bytes.view(_DTYPES[self.shape.kind]).reshape(-1, *self.shape.sample)
+        return samples[rows]
+
+    def texts(self, rows: Rows) -> list[str]:
+        starts = np.where(rows > 0, self._ends[rows - 1], 0)
+        spans = zip(starts.tolist(), self._ends[rows].tolist(), strict=True)
+        return [self._bytes[start:end].tobytes().decode() for start, end in spans]
+
+
+def write_store(folder: Path, kind: Kind, times: Mapping[str, float], dataset: Dataset) -> None:
+    """Stream a dataset to disk, one chunk in memory at a time."""
+    counts = dict.fromkeys(times, 0)
+    order = {name: position for position, name in enumerate(times)}
+    inputs_digest, rows_digest = hashlib.sha256(), hashlib.sha256()
+    sample: tuple[int, ...] | None = None
+    position = 0
+    with (
+        replacing(folder / "inputs.bin") as inputs_path,
+        replacing(folder / "rows.bin") as rows_path,
+        inputs_path.open("wb") as inputs,
+        rows_path.open("wb") as rows,
+    ):
+        for chunk in dataset.chunks:
+            if order.get(chunk.domain, -1) < position:
+                raise UserError(f"The domain '{chunk.domain}' is unknown or out of order.")
+            position = order[chunk.domain]
+            labels = _labels(chunk, len(dataset.classes))
+            if not len(labels):
+                continue
+            content, sizes, shape = _encoded(chunk, kind)
+            if sample not in (None, shape):
+                raise UserError(
+                    f"Domain {chunk.domain} has samples of shape {shape}, not {sample}."
+                )
+            sample = shape
+            index = np.stack([labels, inputs.tell() + np.cumsum(sizes)], axis=1).astype("<i8")
+            inputs.write(content)
+            rows.write(index.tobytes())
+            inputs_digest.update(content)
+            rows_digest.update(index.tobytes())
+            counts[chunk.domain] += len(labels)
+        if empty := [name for name, count in counts.items() if not count]:
+            raise UserError(f"These domains have no samples: {', '.join(empty)}.")
+        # The old description must not outlive the files that it describes.
+        (folder / "store.json").unlink(missing_ok=True)
+
+    about = {
+        "kind": kind,
+        "sample": sample,
+        "classes": list(dataset.classes),
+        "domains": [asdict(Domain(name, float(times[name]), counts[name])) for name in times],
+        "details": dict(dataset.details),
+    }
+    summary = json.dumps([about, inputs_digest.hexdigest(), rows_digest.hexdigest()])
+    about["fingerprint"] = hashlib.sha256(summary.encode()).hexdigest()[:16]
+    about["notes"] = [*dataset.notes, *_count_differences(counts, dataset.published)]
+    write_json(folder / "store.json", about)
+
+
+def _labels(chunk: Chunk, classes: int) -> Rows:
+    labels = np.asarray(chunk.labels)
+    if labels.shape != (len(chunk.inputs),):
+        raise UserError(
+            f"Domain {chunk.domain} has {len(chunk.inputs)} inputs, but labels of shape "
+            f"{labels.shape}."
+        )
+    if not np.isin(labels, np.arange(classes)).all():
+        raise UserError(f"Domain {chunk.domain} has labels outside 0 to {classes - 1}.")
+    return labels.astype(np.int64)
+
+
+def _encoded(chunk: Chunk, kind: Kind) -> tuple[bytes, list[int], tuple[int, ...]]:
+    """A chunk's bytes, each sample's share of them, and the shape of a sample."""
+    if kind == "text":
+        texts = [str(text).encode(errors="replace") for text in chunk.inputs]
+        return b"".join(texts), [len(text) for text in texts], ()
+    array = np.asarray(chunk.inputs)
+    if kind == "images" and (array.dtype != np.uint8 or array.ndim != 4):
+        raise UserError("Images must be uint8, of shape (samples, channels, height, width).")
+    if kind == "features" and array.ndim != 2:
+        raise UserError("Features must be of shape (samples, columns).")
+    array = array.astype(_DTYPES[kind], copy=False)
+    return array.tobytes(), [array[0].nbytes] * len(array), array.shape[1:]
+
+
+def _count_differences(
+    counts: Mapping[str, int], published: int | Mapping[str, int] | None
+) -> list[str]:
+    if published is None:
+        return []
+    total = published if isinstance(published, int) else sum(published.values())
+    if sum(counts.values()) != total:
+        return [f"{sum(counts.values()):,} samples, where {total:,} are published."]
+    if isinstance(published, int):
+        return []
+    odd = [name for name in counts if counts[name] != published.get(name)]
+    return [f"Counts differ from the published ones in domains {', '.join(odd)}."] if odd else []

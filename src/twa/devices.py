@@ -1,0 +1,58 @@
+"""Choosing the device of a job."""
+
+import getpass
+import logging
+import os
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import torch
+from filelock import BaseFileLock, FileLock, Timeout
+
+from twa.errors import UserError
+from twa.gpus import given_gpus
+from twa.settings.specs import Site
+
+log = logging.getLogger(__name__)
+
+
+def claim_device(site: Site) -> torch.device:
+    """The CPU, or a GPU of the job's own. A GPU that cannot be used is an error, not a detour."""
+    torch.set_num_threads(site.threads)
+    gpus = given_gpus()
+    if site.device == "cpu" or (site.device == "auto" and not gpus):
+        return torch.device("cpu")
+    if len(gpus) > 1 and not torch.cuda.is_initialized():
+        os.environ["CUDA_VISIBLE_DEVICES"] = reserve_one(tuple(gpus))[0]
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(
+            f"This job should use a GPU, but torch {torch.__version__} cannot: "
+            f"{str(error).splitlines()[0]}\n"
+            "Mend the driver or the build of torch, or ask for the CPU with --config device=cpu."
+        ) from None
+    return torch.device("cuda")
+
+
+@cache  # The cache also keeps the lock until the process ends.
+def reserve_one(gpus: tuple[str, ...]) -> tuple[str, BaseFileLock]:
+    """Lock a GPU against this user's other jobs on this machine, waiting for one if need be."""
+    folder = Path(tempfile.gettempdir(), f"twa-gpus-{getpass.getuser()}")
+    # Under Slurm the ids are numbered anew in each job.
+    job = os.environ.get("SLURM_JOB_ID", "local")
+    locks = {gpu: FileLock(folder / f"{job}-{gpu.replace('/', '-')}.lock") for gpu in gpus}
+    announced = False
+    while True:
+        for gpu, lock in locks.items():
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                continue
+            return gpu, lock
+        if not announced:
+            log.info("waiting for a free GPU")
+            announced = True
+        time.sleep(1)

@@ -1,0 +1,31 @@
+"""Failures that are shown as a message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class UserError(ValueError):
+    """Something a user can put right. The message names the cause."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that leads from a wrong name to a right one."""
+    choices = list(known)
+    if close := get_close_matches(name, choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        if error.name != module.partition(".")[0]:
+            raise
+        raise UserError(
+            f"This needs {error.name}, which is not installed. "
+            f"In the project's clone, run: envs/run pip install -e '.[{extra}]'"
+        ) from None

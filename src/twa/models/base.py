@@ -1,0 +1,40 @@
+"""The shape of every backbone: features, then a head."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from twa.data.batches import Batch
+
+
+class Network(nn.Module):
+    """`features` gives `width` values for a sample, and `head` turns them into logits."""
+
+    def __init__(
+        self, features: nn.Module, width: int, classes: int, hidden: Sequence[int] = ()
+    ) -> None:
+        super().__init__()
+        self.width, self.classes, self._hidden = width, classes, tuple(hidden)
+        self.features = features
+        self.head = self.new_head(width)
+
+    def new_head(self, inputs: int) -> nn.Sequential:
+        """An untrained head like this network's, for any number of inputs."""
+        return perceptron([inputs, *self._hidden, self.classes])
+
+    def calibrate(self, batches: Iterator[Batch]) -> None:
+        """Before training, learn scaling and the like from the sources, into buffers."""
+
+    def forward(self, x: Tensor, t: Tensor | None = None) -> Tensor:
+        """Every deployed model is called with the time. A plain network ignores it."""
+        logits: Tensor = self.head(self.features(x))
+        return logits
+
+
+def perceptron(widths: Sequence[int]) -> nn.Sequential:
+    """Linear layers with ReLU between them."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+    return nn.Sequential(*layers[:-1])

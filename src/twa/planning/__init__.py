@@ -1,0 +1,1 @@
+"""What each path under results/ means and needs. Never imports torch."""

@@ -1,0 +1,117 @@
+"""What each table and figure contains: the files in workflow/tables and workflow/figures."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from twa.errors import UserError, suggest
+from twa.layout import Budget, Split
+from twa.planning.project import Project
+from twa.settings.base import Strict, checked
+from twa.settings.yaml_files import read_yaml
+
+Shelf = Literal["tables", "figures"]
+
+
+class Part(Strict):
+    """A cell takes each of these from its row, else its column, its group or the whole."""
+
+    dataset: str | None = None
+    model: str | None = None
+    targets: str | None = None
+    method: Annotated[str, Field(pattern="^[^/]+/[^/]+$")] | None = None
+    budgets: tuple[Budget, ...] = ("paper", "cpu")
+
+
+class Column(Part):
+    label: str
+    heading: str = ""
+    """Spans neighbouring columns that share it."""
+    domain: str | None = None
+    """Show this one target, and not the mean of them all."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.heading} {self.label}".strip()
+
+
+class Row(Part):
+    label: str
+    control: bool = False
+    """If TWA does not beat this row, the caption says so."""
+    reported: tuple[str | None, ...] = ()
+    """The published cells, one for each column, as in `86.7 ± 0.6`."""
+    damaged: dict[str, str] = Field(default_factory=dict)
+    """What is wrong with a published cell, by the column's name, or by `all`."""
+
+
+class Group(Part):
+    label: str = ""
+    rows: tuple[Row, ...]
+
+
+class Description(Part):
+    kind: str = "accuracy"
+    """The module of twa.report.tables or twa.report.figures that draws it."""
+    caption: str
+    paper: str | None = None
+    """What it is in the paper, as in `Table 2`."""
+    stub: tuple[str, str] = ("Model", "Method")
+    """The headings over the groups' and the rows' labels."""
+    columns: tuple[Column, ...] = ()
+    groups: tuple[Group, ...] = ()
+    files: tuple[str, ...] = ()
+    """Further inputs, under the results folder. `{budget}` and `{seed}` are filled in."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """For the module that draws it."""
+    cpu: dict[str, Any] = Field(default_factory=dict)
+    """Keys that replace those above at the cpu budget."""
+
+    def cells(self, budget: Budget) -> Iterator[tuple[Group, Row, Column, Split | None, str]]:
+        """Each cell at this budget, with its split and method if it shows a result."""
+        for group in self.groups:
+            for row in group.rows:
+                for column in self.columns:
+                    parts = (row, column, group, self)
+                    if all(budget in part.budgets for part in parts):
+                        dataset, model, targets, method = (
+                            next(filter(None, (getattr(part, key) for part in parts)), "")
+                            for key in ("dataset", "model", "targets", "method")
+                        )
+                        if method and not (dataset and model and targets):
+                            raise UserError(
+                                f"The cell '{row.label}', '{column.name}' needs a dataset, "
+                                "a model and targets."
+                            )
+                        split = Split(budget, dataset, model, targets) if method else None
+                        yield group, row, column, split, method
+
+
+def described(project: Project, shelf: Shelf) -> list[str]:
+    return sorted(file.stem for file in (project.home / "workflow" / shelf).glob("*.yaml"))
+
+
+def description(project: Project, shelf: Shelf, name: str, budget: Budget) -> Description:
+    known = described(project, shelf)
+    if name not in known:
+        raise UserError(f"There is no workflow/{shelf}/{name}.yaml. {suggest(name, known)}")
+    content = read_yaml(project.home / "workflow" / shelf / f"{name}.yaml")
+    if budget == "cpu":
+        content |= content.get("cpu") or {}
+    found = checked(Description, content, f"{shelf}/{name}")
+    if budget not in found.budgets:
+        raise UserError(
+            f"{shelf}/{name} has no form at the {budget} budget"
+            + (": its datasets are too large for two cores." if budget == "cpu" else ".")
+        )
+    for row in (row for group in found.groups for row in group.rows):
+        if len(row.reported) not in (0, len(found.columns)):
+            raise UserError(f"{shelf}/{name}: '{row.label}' needs one reported value a column.")
+    return found
+
+
+def of_the_paper(project: Project, shelf: Shelf, budget: Budget) -> list[str]:
+    """The paper's tables or figures that exist at this budget."""
+    found = {name: description(project, shelf, name, "paper") for name in described(project, shelf)}
+    return [name for name, each in found.items() if each.paper and budget in each.budgets]

@@ -1,0 +1,145 @@
+"""From the description of a table or figure to the job that draws it."""
+
+import hashlib
+from pathlib import Path
+
+from twa import layout
+from twa.errors import UserError
+from twa.layout import Budget, Result
+from twa.planning.departures import departures
+from twa.planning.descriptions import Description, Shelf, description
+from twa.planning.frozen import changes_since_frozen
+from twa.planning.project import Job, Project
+from twa.planning.selection import is_finished, is_wanted
+from twa.planning.stages.training import domains_of
+from twa.report.specs import CellSpec, ExhibitSpec
+from twa.settings.plugins import source_file
+from twa.settings.resolve import count_domains
+from twa.settings.specs import RunSpec
+
+_USUAL_SEEDS = (0, 1, 2)
+
+
+def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str, str]) -> Job:
+    """A partial exhibit has no inputs to wait for: it draws what is finished and up to date."""
+    budget, name = layout.budget_of(wildcards["budget"]), wildcards["name"]
+    partial = bool(wildcards["partial"])
+    about = description(project, shelf, name, budget)
+    cells, results = _cells(project, about, budget, partial)
+    if about.groups and not cells:
+        raise UserError(f"The only_* settings leave no cell of {shelf}/{name}.")
+
+    files = [
+        file.format(budget=wildcards["budget"], seed=seed)
+        for file in about.files
+        for seed in project.config.seeds
+    ]
+    paths = [path for cell in cells for path in cell.results]
+    paths += [file for file in files if not partial or _is_current(project, file)]
+    versions = {path: project.job(_folder_of(path)).digest for path in paths}
+    if partial:
+        versions = {
+            path: f"{digest} {(project.results / path).stat().st_mtime_ns}"
+            for path, digest in versions.items()
+        }
+
+    kind = about.kind if "." in about.kind else f"twa.report.{shelf}.{about.kind}"
+    style = source_file("twa.report").with_name("style.mplstyle") if shelf == "figures" else None
+    root = wildcards["budget"] + wildcards["partial"]
+    spec = ExhibitSpec(
+        code=project.code(stage, kind),
+        stem=f"{root}{shelf}/{name}",
+        kind=kind,
+        paper=about.paper,
+        caption=about.caption,
+        notes=tuple(_notes(project, about, budget, cells, results)),
+        stub=about.stub,
+        seeds=project.config.seeds,
+        cells=tuple(cells),
+        files=tuple(file for file in dict.fromkeys(files) if file in versions),
+        partial=partial,
+        options=about.options,
+        versions=versions | ({"style": _file_hash(style)} if style else {}),
+    )
+    folder = f"{root}{shelf}/jobs/{name}"
+    return Job(folder, spec, [] if partial else list(versions))
+
+
+def _cells(
+    project: Project, about: Description, budget: Budget, partial: bool
+) -> tuple[list[CellSpec], list[Result]]:
+    """The cells, and the first seed's result of each."""
+    cells, firsts = [], []
+    for group, row, column, split, method in about.cells(budget):
+        results = []
+        if split:
+            if not is_wanted(project.config, split, method):
+                continue
+            domains = domains_of(project, split.dataset)
+            sources, targets = count_domains(split, domains)
+            if not targets or (column.domain and column.domain not in domains[sources:][:targets]):
+                raise UserError(f"The column '{column.name}' names no target of {split.folder}.")
+            results = [split.result(method, seed) for seed in project.config.seeds]
+            firsts.append(results[0])
+        reported = row.reported[about.columns.index(column)] if row.reported else None
+        cells.append(
+            CellSpec(
+                group=group.label,
+                row=row.label,
+                heading=column.heading,
+                column=column.label,
+                split=split,
+                method=method,
+                domain=column.domain,
+                control=row.control,
+                results=tuple(r.metrics for r in results if not partial or is_finished(project, r)),
+                reported=reported,
+                damaged=row.damaged.get(column.name) or row.damaged.get("all"),
+            )
+        )
+    return cells, firsts
+
+
+def _notes(
+    project: Project,
+    about: Description,
+    budget: Budget,
+    cells: list[CellSpec],
+    results: list[Result],
+) -> list[str]:
+    notes = []
+    if budget == "cpu" and results:
+        notes.append("Run at the reduced cpu budget, so this is not a reproduction.")
+    if about.paper and results:
+        notes += departures(project, results)
+        if project.config.seeds != _USUAL_SEEDS:
+            seeds = ", ".join(map(str, project.config.seeds))
+            notes.append(f"Seeds: {seeds}, not the usual 0, 1, 2.")
+    whole = max(len(list(about.cells(each))) for each in (budget, "paper"))
+    if len(cells) < whole:
+        notes.append(f"Shows {len(cells)} of the {whole} cells.")
+    for result in results:
+        spec = project.job(result.run.folder).spec
+        assert isinstance(spec, RunSpec)
+        algorithm = project.once(("declared", spec.algorithm.module), spec.algorithm.declared)
+        notes.append(algorithm.footnote)
+    return [note for note in dict.fromkeys(notes) if note]
+
+
+def _folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _is_current(project: Project, path: str) -> bool:
+    file = project.results / path
+    settings = file.with_name(layout.SETTINGS)
+    return (
+        file.exists()
+        and settings.exists()
+        and file.stat().st_mtime >= settings.stat().st_mtime
+        and not changes_since_frozen(project, _folder_of(path))
+    )
+
+
+def _file_hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:16]

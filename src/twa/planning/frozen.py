@@ -1,0 +1,69 @@
+"""Frozen settings: writing them, telling when they are stale, and running a stage from them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from twa.errors import UserError, suggest
+from twa.files import read_json, write_json
+from twa.layout import SETTINGS
+from twa.planning.code import code_hash
+from twa.planning.project import Project, planner_for
+from twa.settings.base import checked
+from twa.settings.specs import Site
+
+
+def freeze(project: Project, folder: str) -> Path:
+    file = project.results / folder / SETTINGS
+    write_json(file, project.job(folder).frozen)
+    return file
+
+
+def changes_since_frozen(project: Project, folder: str) -> list[str]:
+    """How the config and code now differ from what the folder was built with, if it was."""
+    file = project.results / folder / SETTINGS
+    if not file.exists():
+        return []
+    try:
+        before = read_json(file)
+    except UserError as error:
+        return [str(error)]
+    return [
+        f"the code of {key.removeprefix('code.')} changed"
+        if key.startswith("code.")
+        else f"{key} changed from {old} to {new}"
+        for key, old, new in differences(before, project.job(folder).frozen)
+    ]
+
+
+def differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each dotted key at which two nested mappings differ, with both values."""
+    if old == new:
+        return
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        for name in {**old, **new}:
+            inner = key if name == "options" else f"{key}.{name}".lstrip(".")
+            yield from differences(old.get(name), new.get(name), inner)
+    else:
+        yield key, old, new
+
+
+def run_stage(stage: str, settings_file: Path, site: Site) -> None:
+    """Run with the frozen settings alone. The results folder is the one that holds the file."""
+    frozen = read_json(settings_file)
+    folder = frozen.pop("folder", "")
+    planner, _ = planner_for(folder)
+    if stage not in planner.STAGES:
+        raise UserError(f"{folder} has no stage '{stage}'. {suggest(stage, planner.STAGES)}")
+    if not settings_file.absolute().parent.match(f"*/{folder}"):
+        raise UserError(f"{settings_file} belongs to {folder}. A result cannot be renamed.")
+    spec = checked(planner.SPEC, frozen, "")
+    if changed := [module for module, was in spec.code.items() if code_hash(module) != was]:
+        raise UserError(
+            f"The code of {changed[0]} changed after this job was planned, so its result would "
+            "be filed under the wrong code. Run the same command again."
+        )
+    results = settings_file.absolute().parents[len(Path(folder).parts)]
+    import_module(planner.STAGES[stage]).run(spec, replace(site, results=results))

@@ -1,0 +1,94 @@
+"""A working folder and its config, which together say what each path should hold."""
+
+import hashlib
+import json
+import pkgutil
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import twa
+from twa import layout
+from twa.errors import UserError
+from twa.planning import stages
+from twa.planning.code import code_hash
+from twa.settings.config import load_config
+from twa.settings.sections import Resources
+from twa.settings.specs import Spec
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Job:
+    """The work of one folder. Its paths are relative to the results folder."""
+
+    folder: str
+    spec: Spec
+    inputs: Sequence[str] = ()
+    resources: Resources = Resources()  # noqa: RUF009 (it is immutable)
+
+    @cached_property
+    def frozen(self) -> dict[str, Any]:
+        """The content of its settings.json."""
+        return {"folder": self.folder, **self.spec.model_dump(mode="json")}
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.frozen, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Project:
+    """`home` holds config.yaml and workflow/. `overrides` are files or mappings, last wins."""
+
+    def __init__(self, home: Path, *overrides: Path | Mapping[str, Any]) -> None:
+        self.home = home
+        local = [file for file in [Path("config.local.yaml")] if file.exists()]
+        self.config = load_config(home / "config.yaml", *local, *overrides)
+        self.results = Path(self.config.results)
+        self._remembered: dict[Hashable, Any] = {}
+
+    def job(self, folder: str) -> Job:
+        def planned() -> Job:
+            planner, wildcards = planner_for(folder)
+            job: Job = planner.plan(self, wildcards)
+            return job
+
+        return self.once(("job", folder), planned)
+
+    def code(self, *modules: str) -> dict[str, str]:
+        return {m: self.once(("code", m), lambda m=m: code_hash(m)) for m in modules}  # type: ignore[misc]
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Remember a value: the paper has thousands of jobs, and most share their settings."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: T = self._remembered[key]
+        return value
+
+
+def find_home() -> Path:
+    """The working folder if it has the workflow, else the copy that came with the package."""
+    return Path.cwd() if Path("workflow/rules/freeze.smk").exists() else packaged_home()
+
+
+def packaged_home() -> Path:
+    package = Path(twa.__file__).parent
+    return package / "_home" if (package / "_home").is_dir() else package.parents[1]
+
+
+@cache
+def planners() -> list[ModuleType]:
+    names = [module.name for module in pkgutil.iter_modules(stages.__path__)]
+    return [import_module(f"{stages.__name__}.{name}") for name in names]
+
+
+def planner_for(folder: str) -> tuple[ModuleType, dict[str, str]]:
+    for planner in planners():
+        if (wildcards := layout.match(planner.FOLDER, folder)) is not None:
+            return planner, wildcards
+    raise UserError(f"No stage makes the folder '{folder}'. docs/targets.md lists the paths.")

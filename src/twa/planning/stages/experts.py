@@ -1,0 +1,24 @@
+"""One named set of experts on a training."""
+
+from twa import layout
+from twa.errors import UserError, suggest
+from twa.layout import Run
+from twa.planning.project import Job, Project
+from twa.settings.resolve import settings_for
+from twa.settings.specs import ExpertsSpec
+
+FOLDER = layout.EXPERTS
+SPEC = ExpertsSpec
+STAGES = {"experts": "twa.training.experts"}
+
+
+def plan(project: Project, wildcards: dict[str, str]) -> Job:
+    run, name = Run.named(wildcards), wildcards["name"]
+    training = project.job(run.folder)
+    sets = settings_for(project.config, run.split, run.algorithm).experts
+    if name not in sets:
+        raise UserError(f"No recipe sets 'experts.{name}' for {run.folder}. {suggest(name, sets)}")
+    code = training.spec.code | project.code(STAGES["experts"])
+    spec = ExpertsSpec(**vars(training.spec) | {"code": code}, name=name, experts=sets[name])
+    inputs = [*training.inputs, run.recording("last")]
+    return Job(run.experts_folder(name), spec, inputs, training.resources)

@@ -1,0 +1,34 @@
+"""The table stage: any kind of table, as LaTeX, Markdown and CSV."""
+
+from pathlib import Path
+
+from twa.files import write_text
+from twa.report.latex import to_latex
+from twa.report.markdown import to_markdown
+from twa.report.measured import Measured
+from twa.report.specs import ExhibitSpec
+from twa.report.spreadsheet import write_csv
+from twa.report.table import Table
+from twa.settings.plugins import import_plugin
+from twa.settings.specs import Site
+
+
+def build_table(spec: ExhibitSpec, results: Path) -> Table:
+    table: Table = import_plugin(spec.kind).build(Measured(spec, results))
+    return table
+
+
+def run(spec: ExhibitSpec, site: Site) -> None:
+    table = build_table(spec, site.results)
+    stem = site.results / spec.stem
+    write_text(stem.with_suffix(".tex"), to_latex(table, stem.name))
+    write_text(stem.with_suffix(".md"), to_markdown(table))
+    rows = []
+    for cell in table.cells:
+        place, number = cell.place, cell.published()[0]
+        column = f"{place.heading} {place.column}".strip()
+        mean = cell.text if cell.mean is None else cell.mean
+        reported = place.reported if number is None else number
+        rows.append([place.group, place.row, column, mean, cell.std, cell.seeds, reported])
+    header = ["group", "row", "column", "mean", "std", "seeds", "reported"]
+    write_csv(stem.with_suffix(".csv"), header, rows)

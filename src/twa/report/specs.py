@@ -1,0 +1,47 @@
+"""The frozen settings of summaries, tables and figures."""
+
+from typing import Any
+
+from twa.layout import Split
+from twa.settings.base import Strict
+from twa.settings.specs import Spec
+
+
+class SummarySpec(Spec):
+    split: Split
+    methods: tuple[str, ...]
+    seeds: tuple[int, ...]
+    versions: dict[str, str]
+    """A digest of the settings behind each input, so that a change to any is a change to this."""
+
+
+class CellSpec(Strict):
+    group: str
+    row: str
+    heading: str
+    column: str
+    split: Split | None
+    method: str
+    domain: str | None
+    control: bool
+    results: tuple[str, ...]
+    """Each seed's metrics.json. A partial exhibit lists only the finished ones."""
+    reported: str | None
+    damaged: str | None
+
+
+class ExhibitSpec(Spec):
+    """A table or a figure."""
+
+    stem: str
+    kind: str
+    paper: str | None
+    caption: str
+    notes: tuple[str, ...]
+    stub: tuple[str, str]
+    seeds: tuple[int, ...]
+    cells: tuple[CellSpec, ...]
+    files: tuple[str, ...]
+    partial: bool
+    options: dict[str, Any]
+    versions: dict[str, str]

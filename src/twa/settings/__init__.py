@@ -1,0 +1,1 @@
+"""What a user can set, checked without importing torch."""

@@ -1,0 +1,150 @@
+"""The base classes of all settings, and what each kind of plug-in declares about itself."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from twa.errors import UserError, suggest
+from twa.layout import Recorded
+
+Kind = Literal["images", "features", "text"]
+
+
+def _no_truth_value(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not yes or no")
+    return value
+
+
+_Number = BeforeValidator(_no_truth_value)
+Count = Annotated[int, _Number, Field(ge=1)]
+Whole = Annotated[int, _Number, Field(ge=0)]
+Positive = Annotated[float, _Number, Field(gt=0)]
+NonNegative = Annotated[float, _Number, Field(ge=0)]
+Fraction = Annotated[float, _Number, Field(ge=0, le=1)]
+
+
+class Strict(BaseModel):
+    """Immutable settings that refuse unknown keys."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+S = TypeVar("S", bound=Strict)
+
+
+def checked(cls: type[S], values: Any, where: str) -> S:
+    """Validate `values`, naming each fault by its key under `where`."""
+    try:
+        return cls.model_validate(values)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            key = ".".join(filter(None, [where, *map(str, fault["loc"])]))
+            if fault["type"] == "extra_forbidden":
+                known = _keys_at(cls, fault["loc"][:-1])
+                faults.append(f"Unknown setting '{key}'. {suggest(str(fault['loc'][-1]), known)}")
+            elif fault["type"] == "missing":
+                faults.append(f"The setting '{key}' is missing.")
+            else:
+                found = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
+                reason = fault["msg"].removeprefix("Value error, ")
+                faults.append(f"Bad setting '{key}': {reason}{found}.")
+        raise UserError("\n".join(faults)) from None
+
+
+def _keys_at(cls: type[Strict], location: tuple[int | str, ...]) -> list[str]:
+    schema = cls.model_json_schema()
+
+    def opened(node: dict[str, Any]) -> dict[str, Any]:
+        node = node.get("anyOf", [node])[0]
+        return dict(schema["$defs"][node["$ref"].split("/")[-1]]) if "$ref" in node else node
+
+    node = opened(schema)
+    for part in location:
+        child = node.get("properties", {}).get(part) or node.get("items")
+        node = opened(child or node.get("additionalProperties") or {})
+    return list(node.get("properties", {}))
+
+
+@dataclass(frozen=True)
+class Download:
+    """A published file, which users may also place by hand as `{downloads}/{path}`."""
+
+    path: str
+    urls: tuple[str, ...] = ()
+    size: int | None = None
+
+
+class DatasetSettings(Strict):
+    """Base of a loader's `Settings`."""
+
+    kind: ClassVar[Kind]
+
+    def domains(self) -> dict[str, float]:
+        """The name and time of each domain, in order. Names hold letters and digits only."""
+        raise NotImplementedError
+
+    def downloads(self) -> list[Download]:
+        return []
+
+    def input_kind(self) -> Kind:
+        return self.kind
+
+
+class ModelSettings(Strict):
+    """Base of a backbone's `Settings`."""
+
+    reads: ClassVar[tuple[Kind, ...]]
+
+    def downloads(self) -> list[Download]:
+        return []
+
+    def is_pretrained(self) -> bool:
+        return bool(self.downloads())
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a strategy is made from. The workflow builds these first and shares them."""
+
+    recordings: tuple[Recorded, ...] = ()
+    experts: str | None = None
+    """The name of an entry under `experts` in the config."""
+    selector: bool = False
+    """Whether it uses the `selector` settings."""
+    origins: tuple[int, ...] = ()
+    """Trainings on earlier splits, by their number of sources. They get the same needs."""
+    snapshots: int = 0
+    """The least that `recording.snapshots` may be."""
+    tail: int | None = None
+    """A length that `recording.tails` must list."""
+
+
+class StrategySettings(Strict):
+    """Base of a strategy's `Settings`."""
+
+    def needs(self, sources: int, targets: int) -> Needs:
+        raise NotImplementedError
+
+
+class AlgorithmSettings(Strict):
+    """Base of an algorithm's `Settings`."""
+
+    footnote: ClassVar[str] = ""
+    """What every table with this algorithm must say, such as that it replaces the network."""
+
+    def refuses_task(self, kind: Kind, sources: int, model: ModelSettings) -> str | None:
+        """Why it cannot train on this task, if it cannot."""
+        return None
+
+    def refuses_strategy(self, needs: Needs) -> str | None:
+        """Why a strategy with these needs makes no sense on it, if it does not."""
+        return None

@@ -1,0 +1,230 @@
+"""The schema of config.yaml."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
+
+from twa.errors import UserError, suggest
+from twa.layout import NAME, Budget
+from twa.settings.base import Count, Positive, Strict, Whole, checked
+from twa.settings.plugins import PACKAGES, Family, built_in, declared_settings
+from twa.settings.sections import Experts, Recording, Resources, Selection, Training
+from twa.settings.yaml_files import layered, read_yaml
+
+
+def _listed(value: Any) -> Any:
+    """One value, or several joined by commas, stand for a list: `--config` gives those."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return [value] if isinstance(value, int | float) else value
+
+
+def _fits_a_path(name: str) -> str:
+    if not re.fullmatch(NAME, name):
+        raise ValueError("a name may hold only letters, digits, '-' and '_'")
+    return name
+
+
+def _folder(path: str) -> str:
+    if not path.strip() or set(path) & set("{}"):
+        raise ValueError("a folder is needed, with no braces in its name")
+    return Path(path).expanduser().as_posix()
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Name = Annotated[str, AfterValidator(_fits_a_path)]
+Folder = Annotated[str, AfterValidator(_folder)]
+
+
+class Entry(Strict):
+    """A named plug-in. Its other keys are the module's own settings."""
+
+    model_config = ConfigDict(extra="allow")
+    module: str | None = None
+
+
+class DatasetEntry(Entry):
+    large: bool = False
+
+
+class Changes(Strict):
+    """One layer of settings. Only the keys that it gives take effect."""
+
+    training: Training = Training()
+    recording: Recording = Recording()
+    experts: dict[Name, Experts] = Field(default_factory=dict)
+    selector: Selection = Selection()
+    model: dict[str, Any] = Field(default_factory=dict)
+    algorithm: dict[str, Any] = Field(default_factory=dict)
+    strategy: dict[str, Any] = Field(default_factory=dict)
+
+
+class Condition(Strict):
+    budget: Annotated[tuple[Budget, ...], BeforeValidator(_listed)] = ()
+    dataset: Names = ()
+    model: Names = ()
+    algorithm: Names = ()
+    strategy: Names = ()
+
+
+class Recipe(Changes):
+    """Changes for the runs that match `when`."""
+
+    when: Condition = Condition()
+    resources: Resources = Resources()
+    methods: Names = ()
+
+
+class Slurm(Strict):
+    account: str | None = None
+    partition: str | None = None
+    gpu_partition: str | None = None
+    gpu_model: str | None = None
+    qos: str | None = None
+    max_hours: Positive | None = None
+
+
+class Config(Strict):
+    results: Folder = "results"
+    downloads: Folder = "downloads"
+    budget: Budget = "paper"
+    seeds: Annotated[tuple[Whole, ...], Field(min_length=1)] = (0, 1, 2)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    checkpoint_minutes: Positive = 10.0
+    slurm: Slurm = Slurm()
+
+    only_methods: Names = ()
+    only_datasets: Names = ()
+    only_models: Names = ()
+    only_splits: Names = ()
+
+    datasets: dict[Name, DatasetEntry] = Field(default_factory=dict)
+    models: dict[Name, Entry] = Field(default_factory=dict)
+    algorithms: dict[Name, Entry] = Field(default_factory=dict)
+    strategies: dict[Name, Entry] = Field(default_factory=dict)
+    recipes: dict[str, Recipe] = Field(default_factory=dict)
+    variants: dict[Name, Changes] = Field(default_factory=dict)
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_or_list(cls, seeds: Any) -> Any:
+        if isinstance(seeds, int | str) and str(seeds).isdigit():
+            return list(range(int(seeds)))
+        return _listed(seeds)
+
+    @field_validator("seeds")
+    @classmethod
+    def _distinct(cls, seeds: tuple[Count, ...]) -> tuple[Count, ...]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError("a seed is listed twice")
+        return seeds
+
+    def names(self, family: Family) -> list[str]:
+        """Algorithms and strategies that ship with the package need no entry."""
+        implied = built_in(family) if family in ("algorithms", "strategies") else {}
+        return list({**implied, **getattr(self, family)})
+
+    def entry(self, family: Family, name: str) -> tuple[str, dict[str, Any]]:
+        """A plug-in's module, and the settings that its entry gives."""
+        if name not in self.names(family):
+            raise UserError(
+                f"'{name}' is not among the {family}. {suggest(name, self.names(family))}"
+            )
+        entry = getattr(self, family).get(name, Entry())
+        module = entry.module or name
+        if "." not in module:
+            modules = built_in(family)
+            if module.replace("_", "-") not in modules:
+                raise UserError(
+                    f"Bad setting '{family}.{name}.module': {PACKAGES[family]} has no module "
+                    f"'{module}'. {suggest(module, modules)}"
+                )
+            module = modules[module.replace("_", "-")]
+        return module, dict(entry.model_extra or {})
+
+
+def load_config(*layers: Path | Mapping[str, Any]) -> Config:
+    """Merge files and mappings, later over earlier, and check every key of the result."""
+    merged = layered(*(read_yaml(layer) if isinstance(layer, Path) else layer for layer in layers))
+    config = checked(Config, merged, "")
+    for family in PACKAGES:
+        for name in getattr(config, family):
+            _check_options(config, family, name, {}, f"{family}.{name}")
+    for name, recipe in config.recipes.items():
+        _check_recipe(config, recipe, f"recipes.{name}")
+    for name, variant in config.variants.items():
+        _check_variant(config, variant, f"variants.{name}")
+    for family, names in ("datasets", config.only_datasets), ("models", config.only_models):
+        _check_names(config, family, names, f"only_{family}")  # type: ignore[arg-type]
+    for method in config.only_methods:
+        known = [*config.names("algorithms"), *config.names("strategies")]
+        for part in method.split("/"):
+            if part.partition("+")[0] not in known:
+                raise UserError(f"Bad setting 'only_methods': no '{part}'. {suggest(part, known)}")
+    return config
+
+
+SECTIONS: dict[str, Family] = {
+    "model": "models",
+    "algorithm": "algorithms",
+    "strategy": "strategies",
+}
+"""The sections of a layer that hold a plug-in's own settings."""
+
+
+def _check_options(
+    config: Config, family: Family, name: str, changes: dict[str, Any], where: str
+) -> None:
+    module, options = config.entry(family, name)
+    checked(declared_settings(module), layered(options, changes), where)
+
+
+def _check_names(config: Config, family: Family, names: tuple[str, ...], where: str) -> None:
+    for name in names:
+        try:
+            config.entry(family, name)
+        except UserError as error:
+            raise UserError(f"Bad setting '{where}': {error}") from None
+
+
+def _check_recipe(config: Config, recipe: Recipe, where: str) -> None:
+    _check_names(config, "datasets", recipe.when.dataset, f"{where}.when.dataset")
+    for section, family in SECTIONS.items():
+        names = getattr(recipe.when, section)
+        _check_names(config, family, names, f"{where}.when.{section}")
+        if changes := getattr(recipe, section):
+            if not names:
+                raise UserError(f"'{where}.{section}' needs 'when.{section}' to say whose it is.")
+            for name in names:
+                _check_options(config, family, name, changes, f"{where}.{section}")
+    given = recipe.model_fields_set - {"when"}
+    if recipe.when.strategy and (shared := given - {"strategy", "selector"}):
+        raise UserError(
+            f"'{where}.{min(shared)}' cannot depend on the strategy: strategies share a training."
+        )
+    if recipe.when.algorithm and "methods" in given:
+        raise UserError(f"'{where}.methods' cannot depend on the algorithm.")
+    for method in recipe.methods:
+        parts = [part.partition("+")[0] for part in method.split("/")]
+        if len(parts) != 2:
+            raise UserError(f"Bad setting '{where}.methods': write '{method}' as in 'erm/twa'.")
+        _check_names(config, "algorithms", (parts[0],), f"{where}.methods")
+        _check_names(config, "strategies", (parts[1],), f"{where}.methods")
+
+
+def _check_variant(config: Config, variant: Changes, where: str) -> None:
+    """A variant does not say whose it is, so its keys must be those of some plug-in."""
+    for section, family in SECTIONS.items():
+        for key in getattr(variant, section):
+            known = {
+                field
+                for name in config.names(family)
+                for field in declared_settings(config.entry(family, name)[0]).model_fields
+            }
+            if key not in known:
+                raise UserError(
+                    f"Unknown setting '{where}.{section}.{key}'. {suggest(key, sorted(known))}"
+                )

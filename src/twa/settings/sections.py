@@ -1,0 +1,88 @@
+"""The sections of settings that recipes and variants change."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from twa.settings.base import Count, Fraction, NonNegative, Positive, Strict, Whole
+
+ALTERNATIVES = (("steps", "epochs"), ("batch", "batch_per_source", "batch_per_domain"))
+"""Training keys of which one applies: setting one clears the others of earlier layers."""
+
+
+class Training(Strict):
+    steps: Count | None = None
+    epochs: Positive | None = None
+    batch: Count | None = None
+    batch_per_source: Positive | None = None
+    batch_per_domain: Count | None = None
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    lr: Positive = 1e-3
+    lr_decay: Annotated[Fraction, Field(gt=0)] = 1.0
+    weight_decay: NonNegative = 0.0
+    crop: Count | None = None
+    flip: bool = False
+    frozen_batchnorm: bool = False
+    validation: Annotated[Fraction, Field(gt=0, lt=1)] = 0.2
+    evaluate_every: Count = 100
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        for keys in ALTERNATIVES:
+            given = [key for key in keys if getattr(self, key) is not None]
+            if len(given) > 1:
+                raise ValueError(f"give only one of {' and '.join(given)}")
+        return self
+
+    def batch_size(self, sources: int) -> int:
+        """Samples in one step, over all domains."""
+        if self.batch_per_domain:
+            return self.batch_per_domain * sources
+        if self.batch_per_source:
+            # The floor guards against 0.8 * 35 = 27.999...; BatchNorm needs two samples.
+            return max(2, int(self.batch_per_source * sources + 1e-9))
+        assert self.batch
+        return self.batch
+
+
+class Recording(Strict):
+    zone: Count = 1500
+    snapshots: Count = 10
+    zone_ends_with: Literal["training", "valley"] = "training"
+    tails: tuple[Count, ...] = ()
+    valley_converge: Count = 3
+    valley_tolerance: Count = 6
+    valley_ratio: NonNegative = 0.3
+
+    def conflict(self) -> str | None:
+        """A fault that shows only once all layers are applied."""
+        if self.snapshots > self.zone:
+            return f"recording.snapshots ({self.snapshots}) exceeds recording.zone ({self.zone})"
+        if self.valley_converge > self.valley_tolerance:
+            return "recording.valley_converge exceeds recording.valley_tolerance"
+        return None
+
+
+class Experts(Strict):
+    steps: Count = 2000
+    lr_factor: Positive | None = None
+    newest: Count | None = None
+    averaged: Fraction = 0.0
+
+
+class Selection(Strict):
+    steps: Count = 2000
+    batch: Count = 32
+    lr: Positive = 3e-3
+    time2vec: Count = 128
+    hidden: Count = 64
+    samples: Literal["validation", "training"] = "validation"
+
+
+class Resources(Strict):
+    """What one training asks for. Changing it reruns nothing."""
+
+    gpus: Annotated[Whole, Field(le=1)] = 1
+    threads: Count = 1
+    memory_gb: Positive = 4.0
+    hours: Positive = 1.0

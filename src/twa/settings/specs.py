@@ -1,0 +1,72 @@
+"""Everything that decides a job's result. A job reads this and never the config."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from twa.layout import DATA, Result, Run
+from twa.settings.base import Strict
+from twa.settings.plugins import Plugin
+from twa.settings.sections import Experts, Recording, Selection, Training
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where and on what a job runs. None of this is meant to change a result."""
+
+    results: Path
+    downloads: Path = Path("downloads")
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int = 1
+    checkpoint_minutes: float = 10.0
+
+
+class Spec(Strict):
+    code: dict[str, str]
+    """For each module that this job or one before it runs, a hash of it and its imports."""
+
+
+class FetchSpec(Spec):
+    folder: str
+    plugin: Plugin
+
+
+class DataSpec(Spec):
+    name: str
+    dataset: Plugin
+
+    @property
+    def folder(self) -> str:
+        return DATA.format(dataset=self.name)
+
+
+class RunSpec(Spec):
+    run: Run
+    sources: int
+    dataset: Plugin
+    model: Plugin
+    algorithm: Plugin
+    training: Training
+    recording: Recording
+
+    @property
+    def store(self) -> str:
+        return DATA.format(dataset=self.run.split.dataset)
+
+
+class ExpertsSpec(RunSpec):
+    name: str
+    experts: Experts
+
+
+class ResultSpec(RunSpec):
+    name: str
+    targets: int
+    strategy: Plugin
+    selector: Selection | None
+    experts: Experts | None
+    origins: dict[int, Run]
+
+    @property
+    def result(self) -> Result:
+        return Result(self.run, self.name)

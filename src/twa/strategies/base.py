@@ -1,0 +1,103 @@
+"""What a strategy is given, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from twa import tensors
+from twa.averaging.model import TimeAveragedModel
+from twa.averaging.schedule import Schedule, coefficients_from
+from twa.averaging.selector import Selector
+from twa.averaging.weights import Weights
+from twa.files import read_json
+from twa.settings.specs import ResultSpec, Site
+from twa.training.setup import Setup
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Weights, and their share at each scaled time."""
+
+    members: Sequence[str | Weights]
+    """Names that `Trained.weights` knows, or weights that the strategy made itself."""
+    coefficients: Selector | Schedule
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values that say what was chosen. They go into metrics.json."""
+
+    @classmethod
+    def equal(cls, members: Sequence[str | Weights], **notes: Any) -> "Mixture":
+        return cls(members, Schedule.uniform(len(members)), notes)
+
+    def save(self, path: Path) -> None:
+        tensors.save(path, vars(self) | {"coefficients": self.coefficients.state_dict()})
+
+    @classmethod
+    def load(cls, path: Path) -> "Mixture":
+        saved = tensors.load(path)
+        return cls(**saved | {"coefficients": coefficients_from(saved["coefficients"])})
+
+
+class Trained:
+    """A finished training, with its sources and what the strategy declared that it needs."""
+
+    def __init__(self, spec: ResultSpec, site: Site) -> None:
+        self.spec, self.site = spec, site
+        self.setup = Setup(spec, site)
+        self.needs = spec.strategy.declared().needs(spec.sources, spec.targets)
+        self.facts = read_json(site.results / spec.run.folder / "training.json")
+        self._recordings: dict[str, Any] = {}
+
+    def target_times(self) -> list[float]:
+        """When the model will be used, in scaled time. Nothing else of the targets is known."""
+        times = list(self.spec.dataset.declared().domains().values())
+        targets = times[self.spec.sources :][: self.spec.targets]
+        return [self.setup.sources.scaled(time) for time in targets]
+
+    def earlier(self, sources: int) -> "Trained":
+        """The training on only the first `sources` domains, one of `needs.origins`."""
+        changes = {"run": self.spec.origins[sources], "sources": sources, "origins": {}}
+        trained = Trained(self.spec.model_copy(update=changes), self.site)
+        trained.needs = self.needs
+        return trained
+
+    def snapshots(self, count: int | None = None) -> list[str]:
+        """The reservoir that holds `count` snapshots, by default the whole one, oldest first."""
+        steps = list(self._recording("snapshots"))[:count]
+        return [f"snapshots/{step}" for step in sorted(steps, key=int)]
+
+    def experts(self) -> list[str]:
+        """The experts, oldest first."""
+        return [f"experts/{domain}" for domain in self._recording("experts")]
+
+    def weights(self, member: str | Weights) -> Weights:
+        """A member such as `last`, `best`, `valley`, `tails/1500`, `snapshots/910`."""
+        if not isinstance(member, str):
+            return member
+        name, _, key = member.partition("/")
+        return dict(self._recording(name)[key] if key else self._recording(name))
+
+    def new_model(self) -> nn.Module:
+        """The architecture that the weights fit, on the device."""
+        return self.setup.new_algorithm().model
+
+    def averaged(self, mixture: Mixture) -> TimeAveragedModel:
+        members = [self.weights(member) for member in mixture.members]
+        return TimeAveragedModel(self.new_model(), members, mixture.coefficients, forward=with_time)
+
+    def _recording(self, name: str) -> Any:
+        if name not in self._recordings:
+            if name == "experts" and self.needs.experts:
+                file = f"{self.spec.run.experts_folder(self.needs.experts)}/experts.safetensors"
+            elif name in self.needs.recordings:
+                file = self.spec.run.recording(name)
+            else:
+                raise LookupError(f"The strategy uses '{name}', which its needs() leaves out.")
+            self._recordings[name] = tensors.load(self.site.results / file)
+        return self._recordings[name]
+
+
+def with_time(model: nn.Module, x: Tensor, times: Tensor) -> Any:
+    return model(x, times.float())

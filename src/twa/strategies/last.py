@@ -1,0 +1,13 @@
+"""The weights at the end of training."""
+
+from twa.settings.base import Needs, StrategySettings
+from twa.strategies.base import Mixture, Trained
+
+
+class Settings(StrategySettings):
+    def needs(self, sources: int, targets: int) -> Needs:
+        return Needs(recordings=("last",))
+
+
+def fit(settings: Settings, trained: Trained) -> Mixture:
+    return Mixture.equal(["last"])

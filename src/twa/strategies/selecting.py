@@ -1,0 +1,30 @@
+"""Fitting TWA's selector on a run's sources."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twa.averaging.selector import Selector, fit_selector
+from twa.strategies.base import Trained, with_time
+
+
+def selector_for(trained: Trained, members: Sequence[str]) -> Selector:
+    settings, setup = trained.spec.selector, trained.setup
+    assert settings, "The strategy's needs() must say selector=True."
+    domains = getattr(setup.sources, settings.samples)
+    # Fitting draws no more samples than this, so logits for more would only cost time.
+    share = min(1.0, settings.steps * settings.batch / sum(len(rows) for rows in domains))
+    generator = np.random.default_rng(trained.spec.run.seed)
+    drawn = [generator.permutation(rows)[: int(np.ceil(share * len(rows)))] for rows in domains]
+    return fit_selector(
+        trained.new_model(),
+        [trained.weights(member) for member in members],
+        ((batch.x, batch.t, batch.y) for rows in drawn for batch in setup.feed.sweep(rows)),
+        steps=settings.steps,
+        batch_size=settings.batch,
+        lr=settings.lr,
+        time2vec=settings.time2vec,
+        hidden=settings.hidden,
+        seed=trained.spec.run.seed,
+        forward=with_time,
+    )

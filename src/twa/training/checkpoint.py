@@ -1,0 +1,73 @@
+"""Saving a training so that it can carry on exactly."""
+
+import hashlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from twa import tensors
+from twa.errors import UserError
+from twa.training.setup import Setup
+
+log = logging.getLogger(__name__)
+
+
+class Checkpoint:
+    """One file that no rule declares, because Snakemake deletes a failed job's outputs.
+
+    `origin` names anything beyond the settings, code and data that the training starts from.
+    """
+
+    def __init__(self, folder: Path, setup: Setup, origin: str = "") -> None:
+        self.path = folder / "checkpoint.safetensors"
+        self.stop_asked = False
+        identity = setup.spec.model_dump_json() + setup.sources.store.fingerprint + origin
+        self._fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+        self._interval = 60 * setup.site.checkpoint_minutes
+        self._saved = time.monotonic()
+
+    def load(self) -> dict[str, Any] | None:
+        for torn in self.path.parent.glob(f".*.{self.path.name}"):
+            torn.unlink()
+        if not self.path.exists():
+            return None
+        try:
+            saved = tensors.load(self.path)
+        except UserError as error:
+            log.warning("%s Starting from the beginning.", error)
+            return None
+        if saved.get("fingerprint") != self._fingerprint:
+            log.warning("The checkpoint is from other settings, code or data. Starting afresh.")
+            return None
+        return dict(saved["state"])
+
+    def is_due(self) -> bool:
+        return self.stop_asked or time.monotonic() - self._saved >= self._interval
+
+    def save(self, state: dict[str, Any]) -> None:
+        tensors.save(self.path, {"fingerprint": self._fingerprint, "state": state})
+        self._saved = time.monotonic()
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """Turn SIGTERM and Ctrl-C into `stop_asked`. Slurm sends its signal twice."""
+
+        def ask_to_stop(*_: object) -> None:
+            self.stop_asked = True
+
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        caught = (signal.SIGTERM, signal.SIGINT) if in_main_thread else ()
+        previous = {number: signal.signal(number, ask_to_stop) for number in caught}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)

@@ -1,0 +1,147 @@
+"""The one training loop."""
+
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.optim import Optimizer
+
+from twa.algorithms.base import Algorithm, Phase
+from twa.errors import UserError
+from twa.logs import Progress
+from twa.training.checkpoint import Checkpoint
+from twa.training.order import Order
+from twa.training.setup import Setup
+
+log = logging.getLogger(__name__)
+
+_STEPS_BETWEEN_LOOKS = 25
+"""Reading a loss makes the CPU wait for the GPU, so on a GPU it is not done at every step."""
+
+
+class Observer(Protocol):
+    def after_step(self, done: int, phase: Phase, loss: Tensor) -> None: ...
+    def status(self) -> str: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Loop:
+    """Runs an algorithm's phases, from the checkpoint if there is one."""
+
+    def __init__(
+        self, algorithm: Algorithm, observer: Observer, setup: Setup, checkpoint: Checkpoint
+    ) -> None:
+        self._algorithm, self._observer = algorithm, observer
+        self._setup, self._checkpoint = setup, checkpoint
+        self._phases = algorithm.phases()
+        self._total = sum(phase.steps for phase in self._phases)
+        self._done = 0
+        self._started = time.monotonic()
+        self._loss_sum = torch.zeros((), device=setup.device)
+
+    def run(self) -> float:
+        """Train to the end. Returns the seconds spent, over all attempts."""
+        saved = self._checkpoint.load()
+        if saved:
+            self._done = saved["done"]
+            log.info("resuming after step %d of %d", self._done, self._total)
+        progress = Progress(self._total, self._done)
+        end = 0
+        with self._checkpoint.catching_signals():
+            for number, phase in enumerate(self._phases):
+                start, end = end, end + phase.steps
+                if end < self._done or end == start:
+                    continue
+                optimizers = self._resume(phase, saved) if saved else self._begin(phase)
+                saved = None
+                self._run_phase(number, phase, start, optimizers, progress)
+        self._check_loss()
+        return time.monotonic() - self._started
+
+    def _run_phase(
+        self,
+        number: int,
+        phase: Phase,
+        start: int,
+        optimizers: Sequence[Optimizer],
+        progress: Progress,
+    ) -> None:
+        algorithm, setup = self._algorithm, self._setup
+        seed = setup.spec.run.seed
+        order = Order(phase, setup.sources.training, [seed, number])
+        algorithm.train()
+        if algorithm.task.training.frozen_batchnorm:
+            for module in algorithm.modules():
+                if isinstance(module, _BatchNorm):
+                    module.eval()
+
+        for step in range(self._done - start, phase.steps):
+            factor = algorithm.lr_factor(phase, step)
+            for group in (group for optimizer in optimizers for group in optimizer.param_groups):
+                group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
+            augment = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[self._done]))
+            batch = setup.feed.batch(order.rows(step), order.groups, augment)
+            loss = algorithm.update(batch, optimizers, phase, step).detach()
+            self._done += 1
+            self._loss_sum += loss
+            if setup.device.type == "cpu" or self._done % _STEPS_BETWEEN_LOOKS == 0:
+                self._check_loss()
+            self._observer.after_step(self._done, phase, loss)
+            progress.show(self._done, self._observer.status)
+            if self._done < self._total and self._checkpoint.is_due():
+                self._save(optimizers)
+
+    def _check_loss(self) -> None:
+        if not self._loss_sum.isfinite():
+            raise UserError(
+                f"The training loss is not finite by step {self._done}. "
+                "Lower training.lr, or look for gaps and extreme values in the data."
+            )
+
+    def _begin(self, phase: Phase) -> Sequence[Optimizer]:
+        self._algorithm.begin(phase)
+        return self._algorithm.optimizers(phase)
+
+    def _save(self, optimizers: Sequence[Optimizer]) -> None:
+        self._check_loss()
+        stopping = self._checkpoint.stop_asked
+        on_gpu = self._setup.device.type == "cuda"
+        self._checkpoint.save(
+            {
+                "done": self._done,
+                "seconds": time.monotonic() - self._started,
+                "algorithm": self._algorithm.state_dict(),
+                "optimizers": [optimizer.state_dict() for optimizer in optimizers],
+                "observer": self._observer.state_dict(),
+                "random": torch.get_rng_state(),
+                "gpu_random": torch.cuda.get_rng_state() if on_gpu else None,
+            }
+        )
+        if stopping:
+            raise UserError(
+                f"Stopped by a signal after step {self._done} of {self._total}. "
+                "The training is saved, and the same command carries on from there."
+            )
+
+    def _resume(self, phase: Phase, saved: dict[str, Any]) -> Sequence[Optimizer]:
+        self._started -= saved["seconds"]
+        self._algorithm.load_state_dict(saved["algorithm"])
+        self._observer.load_state_dict(saved["observer"])
+        optimizers = self._algorithm.optimizers(phase)
+        for optimizer, state in zip(optimizers, saved["optimizers"], strict=True):
+            optimizer.load_state_dict(state)
+            # Fused optimisers assume that their state is laid out in memory like the parameter.
+            for parameter, values in optimizer.state.items():
+                for key, value in values.items():
+                    if isinstance(value, Tensor) and value.ndim > 1:
+                        values[key] = torch.empty_like(parameter).copy_(value)
+        torch.set_rng_state(saved["random"])
+        if self._setup.device.type == "cuda" and saved["gpu_random"] is not None:
+            torch.cuda.set_rng_state(saved["gpu_random"])
+        return optimizers

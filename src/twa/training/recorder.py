@@ -1,0 +1,160 @@
+"""What one pass of training keeps, so that every strategy can be built from it."""
+
+import math
+from statistics import fmean
+from typing import Any
+
+from torch import Tensor
+
+from twa.algorithms.base import Algorithm, Phase
+from twa.averaging.dense import DenseMean
+from twa.averaging.mixing import average
+from twa.averaging.sampler import LateSampler
+from twa.averaging.weights import Weights, snapshot
+from twa.errors import UserError
+from twa.layout import Recorded
+from twa.training.scoring import score
+from twa.training.setup import Setup
+from twa.training.valley import Valley, find_valley
+
+
+class Recorder:
+    """Validates every so often, and keeps weights. Its memory is independent of the run's length.
+
+    A segment is the steps from one validation to the next. The first is one step long.
+    """
+
+    def __init__(self, algorithm: Algorithm, setup: Setup) -> None:
+        self._algorithm, self._setup = algorithm, setup
+        self._model = algorithm.model
+        self._settings = settings = setup.spec.recording
+        self._every = setup.spec.training.evaluate_every
+        self._total = sum(phase.steps for phase in algorithm.phases())
+        self._zone_segments = math.ceil(settings.zone / self._every)
+
+        self._sampler = LateSampler(
+            self._model, zone=settings.zone, snapshots=settings.snapshots, seed=setup.spec.run.seed
+        )
+        self._segment = DenseMean(self._model)
+        self._tails = {n: DenseMean(self._model) for n in sorted({settings.zone, *settings.tails})}
+        self._losses: list[Tensor] = []
+        self._initial = snapshot(self._model)
+        self._best: Weights = {}
+        self._segments: dict[int, dict[str, Any]] = {}
+        self._valley_closed = False
+        self.history: list[dict[str, Any]] = []
+
+    def after_step(self, done: int, phase: Phase, loss: Tensor) -> None:
+        self._losses.append(loss)
+        self._sampler.step()
+        if not self._valley_closed:
+            self._segment.add()
+        for length, tail in self._tails.items():
+            if done > self._total - length:
+                tail.add()
+        if (done - 1) % self._every == 0 or done == self._total:
+            self._validate(done, phase)
+            if not self._valley_closed:
+                self._end_segment()
+
+    def status(self) -> str:
+        return f"validation accuracy {self.history[-1]['validation_accuracy']:.1f}"
+
+    def _validate(self, done: int, phase: Phase) -> None:
+        modes = [(module, module.training) for module in self._model.modules()]
+        self._model.eval()
+        held_out = enumerate(self._setup.sources.validation)
+        scores = {
+            d: score(self._model, self._setup.feed, rows) for d, rows in held_out if len(rows)
+        }
+        for module, training in modes:
+            module.training = training
+
+        entry = {
+            "step": done,
+            "phase": phase.name,
+            "loss": fmean(loss.item() for loss in self._losses),
+            "validation_loss": fmean(each.loss for each in scores.values()),
+            "validation_accuracy": fmean(each.accuracy for each in scores.values()),
+        }
+        self._losses = []
+        if not math.isfinite(entry["validation_loss"]):  # type: ignore[arg-type]
+            raise UserError(
+                f"The validation loss is not finite at step {done}. "
+                "Lower training.lr, or look for gaps and extreme values in the data."
+            )
+        self.history.append(entry)
+        if self._best_entry() is entry:
+            self._best = snapshot(self._model)
+        self._algorithm.validated(phase, scores)
+
+    def _best_entry(self) -> dict[str, Any]:
+        return max(self.history, key=lambda entry: entry["validation_accuracy"])
+
+    def _valley(self) -> Valley:
+        return find_valley(
+            [entry["validation_loss"] for entry in self.history],
+            self._settings.valley_converge,
+            self._settings.valley_tolerance,
+            self._settings.valley_ratio,
+        )
+
+    def _end_segment(self) -> None:
+        newest = len(self.history) - 1
+        self._segments[newest] = {"mean": self._segment.take()}
+        if self._settings.zone_ends_with == "valley":
+            self._segments[newest]["sampler"] = self._sampler.state_dict()
+
+        valley = self._valley()
+        self._valley_closed = valley.case == "closed"
+        needed = set(valley.last(self._zone_segments))
+        if not self._valley_closed:  # The valley may yet grow over these, or start among them.
+            needed |= set(range(newest - self._settings.valley_tolerance, newest + 1))
+        self._segments = {i: kept for i, kept in self._segments.items() if i in needed}
+
+    def finish(self) -> tuple[dict[Recorded, Any], dict[str, Any]]:
+        """The recordings, and plain facts about them."""
+        valley = self._valley()
+        segments = valley.last(self._zone_segments)
+        sampler = self._segments[segments[-1]].get("sampler") or self._sampler.state_dict()
+        ends = [0, *(entry["step"] for entry in self.history)]
+        recordings: dict[Recorded, Any] = {
+            "initial": self._initial,
+            "last": snapshot(self._model),
+            "best": self._best,
+            # In the sampler's order, any first few are what a smaller reservoir would hold.
+            "snapshots": {str(step): weights for step, weights in sampler["held"].values()},
+            "valley": average([self._segments[i]["mean"] for i in segments]),
+            "tails": {str(length): tail.take() for length, tail in self._tails.items()},
+        }
+        facts = {
+            "steps": self._total,
+            "best_step": self._best_entry()["step"],
+            "valley": {
+                "case": valley.case,
+                "threshold": valley.threshold,
+                "first_step": ends[segments[0]] + 1,
+                "last_step": ends[segments[-1] + 1],
+            },
+        }
+        return recordings, facts
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "sampler": self._sampler.state_dict(),
+            "segment": self._segment.state_dict(),
+            "tails": {length: tail.state_dict() for length, tail in self._tails.items()},
+            "losses": self._losses,
+            "best": self._best,
+            "segments": self._segments,
+            "valley_closed": self._valley_closed,
+            "history": self.history,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._sampler.load_state_dict(state["sampler"])
+        self._segment.load_state_dict(state["segment"])
+        for length, tail in self._tails.items():
+            tail.load_state_dict(state["tails"][length])
+        self._losses, self._best, self._segments = state["losses"], state["best"], state["segments"]
+        self._valley_closed, self.history = state["valley_closed"], state["history"]

@@ -1,0 +1,51 @@
+import pandas as pd
+import pytest
+from support import TINY, Clone, assert_compiles
+
+
+@pytest.mark.slow
+def test_the_quick_start(tmp_path):
+    clone = Clone(tmp_path)
+    output = clone.run("snakemake")
+    table = pd.read_csv(tmp_path / "results/tables/quickstart.csv", index_col="row")
+    assert list(table.index) == ["ERM (Last)", "ERM (IID)", "SWAD", "Uniform", "TWA", "TWA-E"]
+    assert table.loc["TWA", "mean"] >= 80
+    assert "| TWA-E" in output
+    assert "results/figures/quickstart.{pdf,png,csv}" in output
+    assert clone.pending() == {}
+    assert_compiles(tmp_path / "results/tables/quickstart.tex")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--config", "seedz=1"], "Unknown setting 'seedz'"),
+        (["results/runs/quickstart/cnn/1/summary.csv"], "'1' cannot be the targets of quickstart"),
+    ],
+)
+def test_mistakes_are_refused_before_any_job_starts(tmp_path, words, message):
+    output = Clone(tmp_path).run("snakemake", *words, succeeds=False)
+    assert message in output
+    assert "Traceback" not in output
+    assert not (tmp_path / "results").exists()
+
+
+def test_planning_and_rendering_do_not_import_torch(tmp_path):
+    clone = Clone(tmp_path)
+    (tmp_path / "src/torch.py").write_text("raise RuntimeError('torch was imported')")
+    assert clone.pending("quickstart", "tables", "figures")["train"] >= 3
+    clone.run(
+        "snakemake",
+        "results/partial/tables/quickstart.md",
+        "results/partial/figures/quickstart.png",
+    )
+    assert "0 of 18 results" in (tmp_path / "results/partial/figures/quickstart.txt").read_text()
+
+
+def test_a_stage_runs_without_snakemake(tmp_path):
+    clone = Clone(tmp_path, TINY)
+    (tmp_path / "src/snakemake.py").write_text("raise RuntimeError('snakemake was imported')")
+    for stage, folder in ("prepare", "data/blobs"), ("train", "runs/blobs/tiny/5/erm/seed0"):
+        settings = clone.run("twa", "freeze", f"results/{folder}").strip()
+        output = clone.run("twa", "stage", stage, settings)
+    assert "step 60/60, validation accuracy" in output

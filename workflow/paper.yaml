@@ -1,0 +1,1 @@
+# The paper's settings, against which captions report departures.

@@ -1,0 +1,47 @@
+# Summaries, tables and figures are cheap, and stay on the submitting host.
+
+
+
+rule summarize:
+    input:
+        wiring.inputs(layout.SPLIT),
+        settings=path(layout.SPLIT, layout.SETTINGS),
+    output:
+        path(layout.SPLIT, "summary.csv"),
+    log:
+        path(layout.SPLIT, "summarize.log"),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    shell:
+        "{STAGE} summarize {input.settings:q}"
+
+
+rule render_table:
+    input:
+        wiring.inputs(layout.TABLE),
+        settings=path(layout.TABLE, layout.SETTINGS),
+    output:
+        multiext(path("{budget}{partial}tables/{name}"), ".tex", ".md", ".csv"),
+    log:
+        path(layout.TABLE, "table.log"),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    shell:
+        "{STAGE} table {input.settings:q}"
+
+
+rule render_figure:
+    input:
+        wiring.inputs(layout.FIGURE),
+        settings=path(layout.FIGURE, layout.SETTINGS),
+    output:
+        multiext(path("{budget}{partial}figures/{name}"), ".pdf", ".png", ".csv", ".txt"),
+    log:
+        path(layout.FIGURE, "figure.log"),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    shell:
+        "{STAGE} figure {input.settings:q}"
