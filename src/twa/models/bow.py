@@ -1,0 +1,117 @@
+"""A linear model on TF-IDF of hashed words: text classification in seconds on one core.
+
+Adam and the dense averages touch every weight at every step, so the table of embeddings must be
+small, and hashing straight into a small table would merge unrelated words. Words are therefore
+hashed into a huge range, and the commonest hashes of the sources each get a row.
+"""
+
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from twa.data.batches import Batch, Encoder
+from twa.data.store import Shape
+from twa.models.base import Network
+from twa.settings.base import Count, Fraction, ModelSettings, Whole
+from twa.settings.specs import Site
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese, which put no spaces between words."""
+_SYMBOLS = "\u2600-\u27bf\U0001f300-\U0001faff"
+_SEPARATORS = r"\s\x00-/:-@\[-`{-\xbf" "\u060c\u061f\u0964\u2000-\u206f\u3000-\u303f\ufe0f"
+# \w would cut Indic words at each vowel sign.
+_WORD = re.compile(f"[^{_SEPARATORS}{_UNSPACED}{_SYMBOLS}]+|[{_UNSPACED}{_SYMBOLS}]")
+_UNSPACED_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
+_PADDING = 0
+_UNUSED = 2**33
+"""Above every hash, so that the unused end of a vocabulary stays sorted."""
+
+
+class Settings(ModelSettings):
+    reads = ("text",)
+    vocabulary: Count = 30_000
+    """How many of the sources' commonest terms are kept."""
+    width: Count | None = None
+    """The length of a term's embedding. By default the number of classes, within 16 to 64."""
+    stem: Whole = 5
+    """The first letters of a word are a term too, which links its inflections. 0 for none."""
+    dropout: Fraction = 0.5
+    """The share of a text's terms that is left out at each training step."""
+    max_terms: Count = 2000
+    """Distinct terms read from one text."""
+
+
+def terms(text: str, stem: int) -> list[str]:
+    """The distinct terms of a text, in order."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    found = []
+    for word in _WORD.findall(text):
+        found += [word, f"{word[:stem]}-"] if 0 < stem <= len(word) else [word]
+    return list(dict.fromkeys(found + _UNSPACED_PAIR.findall(text)))
+
+
+def encoder(settings: Settings, site: Site) -> Encoder:
+    @lru_cache(maxsize=2**17)
+    def hashes(text: str) -> NDArray[np.int64]:
+        kept = terms(text, settings.stem)[: settings.max_terms]
+        return np.array([1 + zlib.crc32(term.encode(errors="replace")) for term in kept], np.int64)
+
+    def encode(texts: list[str]) -> Tensor:
+        rows = [hashes(text) for text in texts]
+        padded = np.full((len(rows), max([1, *map(len, rows)])), _PADDING, np.int64)
+        for target, row in zip(padded, rows, strict=True):
+            target[: len(row)] = row
+        return torch.from_numpy(padded)
+
+    return encode
+
+
+class Bag(nn.Module):
+    """The sum of the known terms' embeddings, weighted by IDF scaled to unit length."""
+
+    hashes: Tensor
+    idf: Tensor
+
+    def __init__(self, vocabulary: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.register_buffer("hashes", torch.full((vocabulary,), _UNUSED))
+        self.register_buffer("idf", torch.zeros(vocabulary))
+        # From zero, so that a rare term adds no noise before it has been learnt.
+        self.embeddings = nn.Parameter(torch.zeros(vocabulary, width))
+        self.dropout = nn.Dropout(dropout)
+
+    def learn_vocabulary(self, batches: Iterator[Batch]) -> None:
+        counts: Counter[int] = Counter()
+        texts = 0
+        for batch in batches:
+            counts.update(batch.x[batch.x != _PADDING].tolist())
+            texts += len(batch.x)
+        kept = torch.tensor(sorted(counts.most_common(len(self.hashes)))).reshape(-1, 2)
+        self.hashes[: len(kept)] = kept[:, 0]
+        self.idf[: len(kept)] = 1 + torch.log((1 + texts) / (1 + kept[:, 1]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = torch.searchsorted(self.hashes, x.contiguous()).clamp(max=len(self.hashes) - 1)
+        weights = self.dropout(F.normalize(self.idf[rows] * (self.hashes[rows] == x)))
+        return F.embedding_bag(rows, self.embeddings, mode="sum", per_sample_weights=weights)
+
+
+class BagOfWords(Network):
+    features: Bag
+
+    def calibrate(self, batches: Iterator[Batch]) -> None:
+        self.features.learn_vocabulary(batches)
+
+
+def build(settings: Settings, shape: Shape, site: Site) -> Network:
+    width = settings.width or min(max(shape.classes, 16), 64)
+    return BagOfWords(Bag(settings.vocabulary, width, settings.dropout), width, shape.classes)
