@@ -30,6 +30,8 @@ class Column(Part):
     """Spans neighbouring columns that share it."""
     domain: str | None = None
     """Show this one target, and not the mean of them all."""
+    incomparable: str | None = None
+    """Why its measured values cannot be held against the published ones."""
 
     @property
     def name(self) -> str:

@@ -1,0 +1,21 @@
+paper: Table 13
+caption: >-
+  Accuracy (%) on digits turned by 60°, after training on digits turned by 0° to 45°, in the setting
+  of DRAIN (Bai et al. 2022).
+dataset: rmnist-drain
+model: drain-cnn
+targets: "5"
+options: {best: row}
+columns:
+  - {label: ERM, method: erm/best}
+  - {label: CDOT, method: cdot/best}
+  - {label: CIDA, method: cida/best}
+  - {label: GI, method: gi/last}
+  - {label: DRAIN, method: drain/last}
+  - {label: DDA, method: dda/best}
+  - {label: DDA + TWA, method: dda/twa}
+groups:
+  - rows:
+      - label: Acc
+        reported:
+          [81.4 ± 4.0, 85.8 ± 1.0, 90.7 ± 0.7, 92.3 ± 1.3, 92.5 ± 1.1, 91.3 ± 1.5, 92.7 ± 0.7]
