@@ -33,7 +33,7 @@ def logging_to(file: Path, label: str) -> Iterator[None]:
 
 
 class Progress:
-    """A line now and then, at first often. Bars of jobs that run at once would overwrite each other."""
+    """A line now and then. The bars of jobs that run at once would overwrite each other."""
 
     def __init__(self, total: int, done: int = 0, unit: str = "step") -> None:
         self._total, self._first, self._unit = total, done, unit

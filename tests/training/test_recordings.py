@@ -13,7 +13,7 @@ from twa.errors import UserError
 from twa.training.order import Order
 
 LOSSES = [3, 2, 1.5, 1.2, 1.1, 1.0, 1.05, 1.1, 1.2, 1.5, 1.2, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0, 2.1]
-"""Validations after steps 1, 6, ... 86. The valley is segments 4, 5, 5, 6 ... 10: steps 17 to 51."""
+"""After steps 1, 6, ... 86. The valley is segments 4, 5, 5, 6 ... 10: steps 17 to 51."""
 
 
 def counted(folder, **recording):

@@ -16,5 +16,7 @@ rule prepare:
     threads: wiring.threads(layout.DATA)
     resources:
         **wiring.resources(layout.DATA),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} prepare {input.settings:q} --threads {threads}"
+        "{params.stage} prepare {input.settings:q} --threads {threads}"

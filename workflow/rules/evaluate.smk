@@ -15,8 +15,10 @@ rule fit_strategy:
     threads: wiring.threads(layout.RESULT)
     resources:
         **wiring.resources(layout.RESULT, share=0.1),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} fit {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+        "{params.stage} fit {input.settings:q} --threads {threads} --gpus {resources.gpu}"
 
 
 rule evaluate:
@@ -34,5 +36,7 @@ rule evaluate:
     threads: wiring.threads(layout.RESULT)
     resources:
         **wiring.resources(layout.RESULT, share=0.1),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} evaluate {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+        "{params.stage} evaluate {input.settings:q} --threads {threads} --gpus {resources.gpu}"

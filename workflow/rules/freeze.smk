@@ -3,7 +3,6 @@
 
 
 rule freeze:
-    localrule: True
     input:
         # Newer than any result, so it counts as a change unless marked ancient.
         lambda wildcards: CLOCK if wiring.is_stale(wildcards) else ancient(CLOCK),
@@ -11,6 +10,7 @@ rule freeze:
         path("{folder}", layout.SETTINGS),
     log:
         path("{folder}", "freeze.log"),
+    localrule: True
     conda:
         ENVIRONMENT
     params:

@@ -1,7 +1,6 @@
 # Summaries, tables and figures are cheap, and stay on the submitting host.
 
 
-
 rule summarize:
     input:
         wiring.inputs(layout.SPLIT),
@@ -10,11 +9,13 @@ rule summarize:
         path(layout.SPLIT, "summary.csv"),
     log:
         path(layout.SPLIT, "summarize.log"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} summarize {input.settings:q}"
+        "{params.stage} summarize {input.settings:q}"
 
 
 rule render_table:
@@ -25,11 +26,13 @@ rule render_table:
         multiext(path("{budget}{partial}tables/{name}"), ".tex", ".md", ".csv"),
     log:
         path(layout.TABLE, "table.log"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} table {input.settings:q}"
+        "{params.stage} table {input.settings:q}"
 
 
 rule render_figure:
@@ -40,8 +43,10 @@ rule render_figure:
         multiext(path("{budget}{partial}figures/{name}"), ".pdf", ".png", ".csv", ".txt"),
     log:
         path(layout.FIGURE, "figure.log"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} figure {input.settings:q}"
+        "{params.stage} figure {input.settings:q}"

@@ -16,8 +16,10 @@ rule train:
     threads: wiring.threads(layout.RUN)
     resources:
         **wiring.resources(layout.RUN),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} train {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+        "{params.stage} train {input.settings:q} --threads {threads} --gpus {resources.gpu}"
 
 
 rule fine_tune_experts:
@@ -34,5 +36,7 @@ rule fine_tune_experts:
     threads: wiring.threads(layout.EXPERTS)
     resources:
         **wiring.resources(layout.EXPERTS),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} experts {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+        "{params.stage} experts {input.settings:q} --threads {threads} --gpus {resources.gpu}"

@@ -21,7 +21,7 @@ from twa.files import read_json, replacing, write_json
 from twa.settings.base import Kind
 
 Rows = NDArray[np.int64]
-_DTYPES = {"images": np.dtype("u1"), "features": np.dtype("<f4")}
+_DTYPES = {"images": "u1", "features": "<f4"}
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Store:
             index = np.memmap(folder / "rows.bin", "<i8", "r", shape=(self._starts[-1], 2))
             self.labels, self._ends = np.asarray(index).T
             size = int(self._ends[-1])
-            mapped = np.memmap(folder / "inputs.bin", "u1", "r", shape=size) if size else []
+            mapped = np.memmap(folder / "inputs.bin", "u1", "r", shape=size) if size else ()
             self._bytes = np.asarray(mapped, "u1")
         except (OSError, ValueError) as error:
             raise UserError(
@@ -142,7 +142,7 @@ def write_store(folder: Path, kind: Kind, times: Mapping[str, float], dataset: D
         # The old description must not outlive the files that it describes.
         (folder / "store.json").unlink(missing_ok=True)
 
-    about = {
+    about: dict[str, Any] = {
         "kind": kind,
         "sample": sample,
         "classes": list(dataset.classes),

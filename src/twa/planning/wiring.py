@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shlex
 import sys
 import time
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import twa
 from twa import layout
 from twa.errors import UserError
 from twa.planning.descriptions import Shelf, of_the_paper
@@ -37,8 +39,8 @@ class Wiring:
     def path(self, *parts: str) -> str:
         return self.project.results.joinpath(*parts).as_posix()
 
-    def command(self) -> str:
-        """Rules use this as a global and not as a param, so that changing it reruns nothing."""
+    def command(self, wildcards: Wildcards, output: Any) -> str:
+        """Snakemake does not track a param that takes `output`, so changing it reruns nothing."""
         config = self.config
         words = ["python", "-P", "-m", "twa", "stage", f"--downloads={config.downloads}"]
         words += [f"--device={config.device}", f"--checkpoint-minutes={config.checkpoint_minutes}"]
@@ -120,3 +122,11 @@ def fresh_clock(is_main_process: bool) -> str:
         clock.parent.mkdir(exist_ok=True)
         clock.write_text(str(time.time_ns()))
     return str(clock)
+
+
+def use_this_python() -> None:
+    """Make jobs use the Python and the twa that run Snakemake, activated or not."""
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    if (source := Path(twa.__file__).parents[1]).name == "src":
+        folders = [str(source), os.getenv("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -158,7 +158,7 @@ def load_config(*layers: Path | Mapping[str, Any]) -> Config:
     for name, variant in config.variants.items():
         _check_variant(config, variant, f"variants.{name}")
     for family, names in ("datasets", config.only_datasets), ("models", config.only_models):
-        _check_names(config, family, names, f"only_{family}")  # type: ignore[arg-type]
+        _check_names(config, family, names, f"only_{family}")
     for method in config.only_methods:
         known = [*config.names("algorithms"), *config.names("strategies")]
         for part in method.split("/"):

@@ -52,4 +52,4 @@ class Setup:
         torch.manual_seed(self.spec.run.seed)
         module, settings = self.spec.algorithm.load()
         algorithm: Algorithm = module.Trainer(settings, self.task)
-        return algorithm.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+        return algorithm.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

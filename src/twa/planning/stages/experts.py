@@ -19,6 +19,7 @@ def plan(project: Project, wildcards: dict[str, str]) -> Job:
     if name not in sets:
         raise UserError(f"No recipe sets 'experts.{name}' for {run.folder}. {suggest(name, sets)}")
     code = training.spec.code | project.code(STAGES["experts"])
-    spec = ExpertsSpec(**vars(training.spec) | {"code": code}, name=name, experts=sets[name])
+    inherited = dict(training.spec, code=code)
+    spec = ExpertsSpec(**inherited, name=name, experts=sets[name])
     inputs = [*training.inputs, run.recording("last")]
     return Job(run.experts_folder(name), spec, inputs, training.resources)

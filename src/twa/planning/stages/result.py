@@ -41,7 +41,7 @@ def plan(project: Project, wildcards: dict[str, str]) -> Job:
     upstream = project.job(run.experts_folder(needs.experts)) if needs.experts else training
     code = upstream.spec.code | project.code(*STAGES.values(), strategy.module)
     spec = ResultSpec(
-        **vars(training.spec) | {"code": code},
+        **dict(training.spec, code=code),
         name=result.strategy,
         targets=targets,
         strategy=strategy,
