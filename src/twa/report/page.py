@@ -1,0 +1,33 @@
+"""HTML pages that are one offline file, and in which text stays text.
+
+A page's template lies in templates/, extends page.html, and fills its block `content`.
+"""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+import twa
+from twa.files import write_text
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write_page(path: Path, template: str, title: str, **values: Any) -> None:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["png"] = _embedded
+    page = environment.get_template(template).render(title=title, version=twa.__version__, **values)
+    write_text(path, page + "\n")
+
+
+def _embedded(png: bytes) -> str:
+    """For `<img src="{{ picture | png }}">`."""
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
