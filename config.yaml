@@ -14,6 +14,12 @@ models:
   cnn: {widths: [16, 32, 64]}
   mlp: {hidden: [128, 128]}
   linear: {module: mlp, hidden: []}
+  resnet18: {module: resnet, depth: 18}
+  resnet50: {module: resnet, depth: 50}
+  mnist-cnn: {widths: [64, 128, 128, 128]}  # Table 7's digits
+  wide-resnet: {widths: [32, 64, 128]}  # Table 7's portraits
+  drain-cnn: {widths: [16, 32, 64, 128]}  # Table 13
+  bow: {vocabulary: 30000}
 
 # A run takes every recipe whose `when` it matches, later ones over earlier ones.
 recipes:

@@ -1,5 +1,7 @@
 """One named set of experts on a training."""
 
+from typing import Any
+
 from twa import layout
 from twa.errors import UserError, suggest
 from twa.layout import Run
@@ -19,7 +21,7 @@ def plan(project: Project, wildcards: dict[str, str]) -> Job:
     if name not in sets:
         raise UserError(f"No recipe sets 'experts.{name}' for {run.folder}. {suggest(name, sets)}")
     code = training.spec.code | project.code(STAGES["experts"])
-    inherited = dict(training.spec, code=code)
+    inherited: dict[str, Any] = dict(training.spec, code=code)
     spec = ExpertsSpec(**inherited, name=name, experts=sets[name])
     inputs = [*training.inputs, run.recording("last")]
     return Job(run.experts_folder(name), spec, inputs, training.resources)

@@ -1,6 +1,7 @@
 """One strategy on a training: its fit and its evaluation."""
 
 from functools import partial
+from typing import Any
 
 from twa import layout
 from twa.errors import UserError
@@ -40,8 +41,9 @@ def plan(project: Project, wildcards: dict[str, str]) -> Job:
 
     upstream = project.job(run.experts_folder(needs.experts)) if needs.experts else training
     code = upstream.spec.code | project.code(*STAGES.values(), strategy.module)
+    inherited: dict[str, Any] = dict(training.spec, code=code)
     spec = ResultSpec(
-        **dict(training.spec, code=code),
+        **inherited,
         name=result.strategy,
         targets=targets,
         strategy=strategy,
