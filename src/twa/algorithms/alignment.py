@@ -1,0 +1,32 @@
+"""What MMD and CORAL share: cross-entropy, plus a distance between the domains' features."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from twa.algorithms.base import Algorithm, Task
+from twa.data.batches import Batch
+from twa.models.base import Network
+
+
+class Alignment(Algorithm):
+    batching = "per-domain"
+    model: Network
+
+    def __init__(self, settings: Any, task: Task) -> None:
+        super().__init__(settings, task)
+        self.model = task.new_network(task.shape)
+
+    def loss(self, batch: Batch) -> Tensor:
+        features = self.model.features(batch.x)
+        loss = F.cross_entropy(self.model.head(features), batch.y)
+        # One domain has no pair, and a linear model has no features to learn.
+        if batch.groups == 1 or not features.requires_grad:
+            return loss
+        return loss + self.settings.weight * self.distance(batch.by_domain(features))
+
+    @staticmethod
+    def distance(features: Tensor) -> Tensor:
+        """The mean over all pairs of domains, given (domains, samples, width) features."""
+        raise NotImplementedError

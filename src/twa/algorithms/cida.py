@@ -1,0 +1,87 @@
+"""Continuously indexed domain adaptation (Wang et al., 2020), on the sources alone.
+
+The network is given the time, and learns features from which a discriminator cannot regress it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from twa.algorithms.base import Algorithm, Phase, Task, descend
+from twa.data.batches import Batch, Feed
+from twa.data.sources import Sources
+from twa.settings.base import AlgorithmSettings, Count, Kind, ModelSettings, NonNegative
+
+
+class Settings(AlgorithmSettings):
+    footnote = "CIDA is trained without the unlabelled target samples that the original uses."
+    weight: NonNegative = 2.0
+    """Of the adversarial loss."""
+    hidden: tuple[Count, ...] = (512, 512, 512)
+    """The discriminator's layers."""
+
+    def refuses_task(self, kind: Kind, sources: int, model: ModelSettings) -> str | None:
+        return "text has no channel or column to hold the time" if kind == "text" else None
+
+
+class Timed(nn.Module):
+    """The backbone, with the time as one more channel or column of its input."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        channels, *rest = task.shape.sample
+        self.network = task.new_network(replace(task.shape, sample=(channels + 1, *rest)))
+
+    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+        return self.network(with_time(x, t))
+
+
+def with_time(x: Tensor, t: Tensor) -> Tensor:
+    channels_last = x.movedim(1, -1)
+    time = t.view(-1, *[1] * (x.ndim - 1)).expand_as(channels_last[..., :1])
+    return torch.cat([channels_last, time], dim=-1).movedim(-1, 1)
+
+
+class Trainer(Algorithm):
+    model: Timed
+    outputs: ClassVar[int] = 1
+    """How many values the discriminator gives for a sample."""
+
+    def __init__(self, settings: Settings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.model = Timed(task)
+        widths = [self.model.network.width, *settings.hidden]
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise(widths):
+            layers += [nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.LeakyReLU()]
+        self.discriminator = nn.Sequential(*layers, nn.Linear(widths[-1], self.outputs))
+
+    def prepare(self, sources: Sources, feed: Feed) -> None:
+        batches = feed.sweep(np.concatenate(sources.training))
+        self.model.network.calibrate(replace(b, x=with_time(b.x, b.t)) for b in batches)
+
+    def optimizers(self, phase: Phase) -> list[Optimizer]:
+        parts = self.model, self.discriminator
+        return [self.optimizer(part.parameters(), phase.lr) for part in parts]
+
+    def update(
+        self, batch: Batch, optimizers: Sequence[Optimizer], phase: Phase, step: int
+    ) -> Tensor:
+        of_model, of_discriminator = optimizers
+        features = self.model.network.features(with_time(batch.x, batch.t))
+        descend(self.time_loss(self.discriminator(features.detach()), batch.t), of_discriminator)
+
+        loss = F.cross_entropy(self.model.network.head(features), batch.y)
+        hiding = self.time_loss(self.discriminator(features), batch.t)
+        return descend(loss - self.settings.weight * hiding, of_model)
+
+    @staticmethod
+    def time_loss(guess: Tensor, t: Tensor) -> Tensor:
+        return F.mse_loss(guess[:, 0], t)

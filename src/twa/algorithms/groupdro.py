@@ -1,0 +1,31 @@
+"""Group distributionally robust optimisation (Sagawa et al., 2019): hard domains count more."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from twa.algorithms.base import Algorithm, Task
+from twa.data.batches import Batch
+from twa.settings.base import AlgorithmSettings, NonNegative
+
+
+class Settings(AlgorithmSettings):
+    eta: NonNegative = 0.01
+    """How fast a domain's share grows with its loss."""
+
+
+class Trainer(Algorithm):
+    batching = "per-domain"
+    log_shares: Tensor
+
+    def __init__(self, settings: Settings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.model = task.new_network(task.shape)
+        # As logarithms, so that a share cannot underflow to zero and stay there.
+        self.register_buffer("log_shares", torch.zeros(len(task.times)))
+
+    def loss(self, batch: Batch) -> Tensor:
+        losses = F.cross_entropy(self.model(batch.x, batch.t), batch.y, reduction="none")
+        losses = batch.by_domain(losses).mean(1)
+        self.log_shares = (self.log_shares + self.settings.eta * losses.detach()).log_softmax(0)
+        return self.log_shares.exp() @ losses

@@ -1,0 +1,69 @@
+"""Meta-learning for domain generalization (Li et al., 2018), to first order.
+
+A step on one domain should also lower the loss of another, its successor on a shuffled ring.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.func import functional_call, grad_and_value, vmap
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from twa.algorithms.base import Algorithm, Phase, Task
+from twa.data.batches import Batch
+from twa.settings.base import AlgorithmSettings, NonNegative
+
+Named = dict[str, Tensor]
+
+
+class Settings(AlgorithmSettings):
+    beta: NonNegative = 1.0
+    """The weight of the other domain's loss."""
+
+
+class Trainer(Algorithm):
+    batching = "per-domain"
+
+    def __init__(self, settings: Settings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.model = task.new_network(task.shape)
+
+    def update(
+        self, batch: Batch, optimizers: Sequence[Optimizer], phase: Phase, step: int
+    ) -> Tensor:
+        (optimizer,) = optimizers
+        lr, beta = optimizer.param_groups[0]["lr"], self.settings.beta
+        learned = {k: v for k, v in self.model.named_parameters() if v.requires_grad}
+        weights = {k: v.detach().expand(batch.groups, *v.shape) for k, v in learned.items()}
+        ring = torch.randperm(batch.groups, device=batch.y.device)
+
+        own, own_loss, buffers = self._gradients(weights, batch, ring)
+        # The first step of a fresh Adam, which is how the original moves each copy.
+        moved = {k: weights[k] - lr * g / (g.abs() + 1e-8) for k, g in own.items()}
+        other, other_loss, _ = self._gradients(moved, batch, ring.roll(-1))
+
+        for name, parameter in learned.items():
+            mean = (own[name] + beta * other[name]).mean(0)
+            parameter.grad = torch.empty_like(parameter).copy_(mean)  # In the parameter's layout.
+        optimizer.step()
+        for name, buffer in self.model.named_buffers():
+            if name.endswith(("running_mean", "running_var")):
+                buffer.copy_(buffers[name].mean(0))
+        return own_loss + beta * other_loss
+
+    def _gradients(
+        self, weights: Named, batch: Batch, domains: Tensor
+    ) -> tuple[Named, Tensor, Named]:
+        """Copy k on `domains[k]`: each copy's gradients, their mean loss, each copy's buffers."""
+
+        def loss(weights: Named, buffers: Named, x: Tensor, t: Tensor, y: Tensor) -> Tensor:
+            return F.cross_entropy(functional_call(self.model, (weights, buffers), (x, t)), y)
+
+        buffers = {k: torch.stack([v] * batch.groups) for k, v in self.model.named_buffers()}
+        samples = (batch.by_domain(values)[domains] for values in (batch.x, batch.t, batch.y))
+        gradients, losses = vmap(grad_and_value(loss), randomness="different")(
+            weights, buffers, *samples
+        )
+        return gradients, losses.mean(), buffers

@@ -1,0 +1,31 @@
+"""Probabilistic CIDA (Wang et al., 2020): the discriminator also predicts the time's variance."""
+
+from torch import Tensor
+
+from twa.algorithms import cida
+from twa.settings.base import AlgorithmSettings, Count, Kind, ModelSettings, NonNegative
+
+_LOG_VARIANCE_LIMIT = 7.0
+"""Without a limit the network's objective has no floor."""
+
+
+class Settings(AlgorithmSettings):
+    footnote = "PCIDA is trained without the unlabelled target samples that the original uses."
+    weight: NonNegative = 2.0
+    """Of the adversarial loss."""
+    hidden: tuple[Count, ...] = (512, 512, 512)
+    """The discriminator's layers."""
+
+    def refuses_task(self, kind: Kind, sources: int, model: ModelSettings) -> str | None:
+        return "text has no channel or column to hold the time" if kind == "text" else None
+
+
+class Trainer(cida.Trainer):
+    outputs = 2
+
+    @staticmethod
+    def time_loss(guess: Tensor, t: Tensor) -> Tensor:
+        """The negative log-likelihood under a Gaussian, less its constant."""
+        mean, log_variance = guess.unbind(1)
+        log_variance = log_variance.clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
+        return ((t - mean).square() * (-log_variance).exp() + log_variance).mean() / 2

@@ -1,0 +1,2 @@
+algorithms:
+  cida: {hidden: [16]}

@@ -1,0 +1,2 @@
+models:
+  tiny: {module: plugins.pretrained_cnn}

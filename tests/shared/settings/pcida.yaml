@@ -1,0 +1,2 @@
+algorithms:
+  pcida: {hidden: [16]}
