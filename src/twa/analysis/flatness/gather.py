@@ -1,0 +1,23 @@
+"""The flatness stage: the mean change of loss over all trials, with its standard error."""
+
+import math
+from statistics import fmean, stdev
+
+from twa.files import read_json
+from twa.report.spreadsheet import write_csv
+from twa.settings.flatness import FlatnessSpec
+from twa.settings.specs import Site
+
+_HEADER = ["domain", "time", "target", "n", "loss", "radius", "change", "standard_error", "trials"]
+
+
+def run(spec: FlatnessSpec, site: Site) -> None:
+    parts = [read_json(site.results / path) for path in spec.versions]
+    rows = []
+    for index, domain in enumerate(parts[0]["domains"]):
+        place = [domain[key] for key in ("name", "time", "target", "n", "loss")]
+        trials = [trial for part in parts for trial in part["domains"][index]["changes"]]
+        for radius, changes in zip(parts[0]["radii"], zip(*trials, strict=True), strict=True):
+            error = stdev(changes) / math.sqrt(len(trials)) if len(trials) > 1 else None
+            rows.append([*place, radius, fmean(changes), error, len(trials)])
+    write_csv(site.results / spec.folder / "flatness.csv", _HEADER, rows)

@@ -1,0 +1,1 @@
+"""The toy experiment of appendix E, in NumPy and SciPy alone."""

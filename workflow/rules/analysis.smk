@@ -1,0 +1,50 @@
+# The flatness Monte-Carlo and the toy. The ablations are ordinary runs with variants.
+
+from twa.planning.stages import flatness, flatness_trials, toy
+
+
+rule perturb_weights:
+    input:
+        wiring.inputs(flatness_trials.FOLDER),
+        settings=path(flatness_trials.FOLDER, layout.SETTINGS),
+    output:
+        path(flatness_trials.FOLDER, "trials.json"),
+    log:
+        path(flatness_trials.FOLDER, "perturb.log"),
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads(flatness_trials.FOLDER)
+    resources:
+        **wiring.resources(flatness_trials.FOLDER),
+    shell:
+        "{STAGE} perturb {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+
+
+rule gather_flatness:
+    input:
+        wiring.inputs(flatness.FOLDER),
+        settings=path(flatness.FOLDER, layout.SETTINGS),
+    output:
+        path(flatness.FOLDER, "flatness.csv"),
+    log:
+        path(flatness.FOLDER, "flatness.log"),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    shell:
+        "{STAGE} flatness {input.settings:q}"
+
+
+rule run_toy:
+    input:
+        settings=path(toy.FOLDER, layout.SETTINGS),
+    output:
+        path(toy.FOLDER, "toy.json"),
+    log:
+        path(toy.FOLDER, "toy.log"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **wiring.resources(toy.FOLDER),
+    shell:
+        "{STAGE} toy {input.settings:q}"
