@@ -16,8 +16,10 @@ rule perturb_weights:
     threads: wiring.threads(flatness_trials.FOLDER)
     resources:
         **wiring.resources(flatness_trials.FOLDER),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} perturb {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+        "{params.stage} perturb {input.settings:q} --threads {threads} --gpus {resources.gpu}"
 
 
 rule gather_flatness:
@@ -28,11 +30,13 @@ rule gather_flatness:
         path(flatness.FOLDER, "flatness.csv"),
     log:
         path(flatness.FOLDER, "flatness.log"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} flatness {input.settings:q}"
+        "{params.stage} flatness {input.settings:q}"
 
 
 rule run_toy:
@@ -46,5 +50,7 @@ rule run_toy:
         ENVIRONMENT
     resources:
         **wiring.resources(toy.FOLDER),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} toy {input.settings:q}"
+        "{params.stage} toy {input.settings:q}"

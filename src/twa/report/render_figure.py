@@ -19,19 +19,23 @@ def run(spec: ExhibitSpec, site: Site) -> None:
     kind, measured = import_plugin(spec.kind), Measured(spec, site.results)
     stem = site.results / spec.stem
     points: pd.DataFrame = kind.points(measured)
+    notes, findings = measured.notes(), []
+    if not points.empty:
+        notes += kind.notes(measured) if hasattr(kind, "notes") else []
+        findings = kind.findings(points, measured) if hasattr(kind, "findings") else []
     with matplotlib.style.context(["default", STYLE_FILE]):
         figure = Figure()
         if points.empty:
             figure.text(0.5, 0.5, "Not yet run", ha="center", va="center")
         else:
             kind.draw(figure, points, measured)
-        if notes := measured.notes():
+        if notes:
             _print_below(figure, " ".join(notes))
         for suffix, metadata in (".pdf", {"CreationDate": None}), (".png", {}):
             with replacing(stem.with_suffix(suffix)) as scratch:
                 figure.savefig(scratch, metadata=metadata)
     write_csv(stem.with_suffix(".csv"), list(points.columns), points.itertuples(index=False))
-    write_text(stem.with_suffix(".txt"), " ".join([spec.caption, *notes]) + "\n")
+    write_text(stem.with_suffix(".txt"), " ".join([spec.caption, *findings, *notes]) + "\n")
 
 
 def _print_below(figure: Figure, text: str) -> None:

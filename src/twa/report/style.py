@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-STYLE_FILE = Path(__file__).with_name("style.mplstyle")
-TEXT_WIDTH = 5.5
-"""Inches."""
+import pandas as pd
+from matplotlib.axes import Axes
 
-_MARKERS = "osD^vPX*"
+STYLE_FILE = Path(__file__).with_name("style.mplstyle")
+TEXT_WIDTH, HALF_WIDTH = 5.5, 2.7
+"""Inches: of a figure across the page, and of one of two side by side."""
+
+MARKERS = "osD^vPX*"
 _STRATEGIES = ("swad", "best", "uniform", "twa-e", "twa", "last")
 
 
@@ -16,6 +19,16 @@ def line_style(method: str, position: int) -> dict[str, Any]:
     algorithm, strategy = (part.partition("+")[0] for part in method.split("/"))
     if algorithm == "erm" and strategy in _STRATEGIES:
         index = _STRATEGIES.index(strategy)
-        return {"color": f"C{index}", "marker": _MARKERS[index]}
-    index = (position + len(_STRATEGIES)) % len(_MARKERS)
-    return {"color": f"C{index}", "marker": _MARKERS[index], "linestyle": "--"}
+        return {"color": f"C{index}", "marker": MARKERS[index]}
+    index = (position + len(_STRATEGIES)) % len(MARKERS)
+    return {"color": f"C{index}", "marker": MARKERS[index], "linestyle": "--"}
+
+
+def band(axes: Axes, x: pd.Series, y: pd.Series, spread: pd.Series, colour: str) -> None:
+    """Shade y ± spread. An unknown spread, as of one seed, shades nothing."""
+    width = spread.astype(float).fillna(0)
+    axes.fill_between(x, y - width, y + width, color=colour, alpha=0.18, linewidth=0)
+
+
+def mark_future(axes: Axes) -> None:
+    axes.set_facecolor("0.95")

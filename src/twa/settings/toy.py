@@ -58,6 +58,8 @@ class Toy(Strict):
 class ToySpec(Spec):
     seed: int
     toy: Toy
+    notes: tuple[str, ...]
+    """What every caption on this experiment must say."""
 
     @property
     def folder(self) -> str:

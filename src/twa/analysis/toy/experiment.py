@@ -33,6 +33,7 @@ def run(spec: ToySpec, site: Site) -> None:
     content = {
         "seed": spec.seed,
         "settings": toy.model_dump(mode="json"),
+        "notes": spec.notes,
         "x": x.tolist(),
         "y": y.astype(int).tolist(),
         "snapshots": snapshots.tolist(),

@@ -1,0 +1,14 @@
+"""Reading the toy's results, for its three figures."""
+
+from typing import Any
+
+from twa.files import read_json
+from twa.report.measured import Measured
+
+
+def toy_runs(measured: Measured) -> list[dict[str, Any]]:
+    return [read_json(file) for file in measured.files]
+
+
+def notes(measured: Measured) -> list[str]:
+    return list(dict.fromkeys(note for run in toy_runs(measured) for note in run["notes"]))
