@@ -1,6 +1,7 @@
 """The base classes of all settings, and what each kind of plug-in declares about itself."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -76,11 +77,42 @@ def _keys_at(cls: type[Strict], location: tuple[int | str, ...]) -> list[str]:
 
 @dataclass(frozen=True)
 class Download:
-    """A published file, which users may also place by hand as `{downloads}/{path}`."""
+    """A published file, which users may also place by hand as `{downloads}/{path}`.
+
+    A loader or model finds it with `twa.data.downloads.locate`.
+    """
 
     path: str
+    """`source/name`. An absolute path names a file or folder of the user's own."""
     urls: tuple[str, ...] = ()
+    """Tried in order: http(s), Google Drive, or `hf://OWNER/REPOSITORY[@REVISION]/FILE`."""
     size: int | None = None
+    """In bytes. It may be rounded."""
+    checksum: str | None = None
+    """As in `sha256:9ac3...`, with any of hashlib's algorithms."""
+    gunzip: bool = False
+    """Whether the checksum is of the unpacked content, so that any compression will do."""
+    instead: tuple["Download", ...] = ()
+    """Forms that serve as well, such as the unpacked folder. Those with `urls` are fall-backs."""
+    advice: str = ""
+    """A sentence on getting it by hand, shown when it cannot be fetched."""
+
+    @property
+    def forms(self) -> tuple["Download", ...]:
+        return (self, *self.instead)
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether there is no address to fetch it from."""
+        return not any(form.urls for form in self.forms)
+
+    def present(self, downloads: Path) -> "Download | None":
+        """The first of its forms that is in the downloads folder. An empty folder is none."""
+        for form in self.forms:
+            place = downloads / form.path
+            if place.is_file() or (place.is_dir() and any(place.iterdir())):
+                return form
+        return None
 
 
 class DatasetSettings(Strict):
@@ -94,6 +126,18 @@ class DatasetSettings(Strict):
 
     def downloads(self) -> list[Download]:
         return []
+
+    def samples(self) -> int | None:
+        """How many samples the published data gives with these settings, if that is known."""
+        return None
+
+    def sample_bytes(self) -> int | None:
+        """About what one prepared sample takes on disk, if that is known."""
+        return None
+
+    def prepared_bytes(self) -> int | None:
+        samples, each = self.samples(), self.sample_bytes()
+        return samples * (each + 16) if samples and each else None  # 16: its entry in rows.bin
 
     def input_kind(self) -> Kind:
         return self.kind

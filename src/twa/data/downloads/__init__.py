@@ -1,0 +1,20 @@
+"""Getting published files, and reading them where they lie.
+
+Nothing here is part of a result's code hash, so a new address retrains nothing.
+"""
+
+from pathlib import Path
+
+from twa.errors import UserError
+from twa.settings.base import Download
+from twa.settings.specs import Site
+
+
+def locate(download: Download, site: Site) -> Path:
+    """The local file or folder, in whichever of its forms is there. It never uses the network."""
+    if form := download.present(site.downloads):
+        return site.downloads / form.path
+    raise UserError(
+        f"{site.downloads / download.path} is missing. Put it back, set `downloads` to the folder "
+        "that has it, or fetch it again with: twa download DATASET_OR_MODEL"
+    )

@@ -1,0 +1,187 @@
+"""The download stage: each declared file is found or fetched, checked, and put on a receipt."""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from filelock import FileLock, Timeout
+
+from twa.data.downloads.checks import Fault, WrongChecksum, verify
+from twa.data.downloads.transfer import transfer
+from twa.errors import UserError
+from twa.files import write_json, write_text
+from twa.settings.base import Download
+from twa.settings.specs import FetchSpec, Site
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A line of the receipt. A folder has no size or checksum."""
+
+    path: str
+    size: int | None = None
+    checksum: str | None = None
+    substitute: bool = False
+    """It is not the published file, and the config accepts it."""
+
+
+def run(spec: FetchSpec, site: Site) -> None:
+    files = obtain_all(spec, site)
+    write_json(site.results / spec.receipt, {"files": list(map(asdict, files))})
+
+
+def obtain_all(spec: FetchSpec, site: Site) -> list[Found]:
+    """Goes on after a failure, so that one message lists all that is still needed."""
+    files, failures = [], []
+    for download in spec.plugin.declared().downloads():
+        try:
+            files.append(obtain(download, site, spec.checksums))
+        except UserError as error:
+            failures.append(str(error))
+    if failures:
+        raise UserError("\n\n".join(failures))
+    return files
+
+
+def obtain(download: Download, site: Site, accepted: Mapping[str, str]) -> Found:
+    # What is there already needs no lock, so the folder may be read-only.
+    if form := download.present(site.downloads):
+        return _checked_in_place(form, site, accepted)
+    target = site.downloads / download.path
+    addresses = list(_addresses(download, site.mirrors))
+    if not addresses:
+        raise UserError(f"{target} is missing, and has no address.\n{_placing(download, site)}")
+    work = target.parent / ".partial" / target.name
+    try:
+        with _locked(work.with_name(f"{work.name}.lock")):
+            if form := download.present(site.downloads):
+                return _checked_in_place(form, site, accepted)
+            return _fetched(download, addresses, work, site, accepted)
+    except OSError as error:
+        raise UserError(
+            f"Cannot download into {target.parent}: {error.strerror or error}. "
+            f"Set `downloads` to a folder with room that you may write to.\n"
+            f"{_placing(download, site)}"
+        ) from None
+
+
+def _addresses(
+    download: Download, mirrors: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[Download, str]]:
+    """A source's mirrors replace its published addresses."""
+    for form in download.forms:
+        source, _, name = form.path.partition("/")
+        if source not in mirrors:
+            yield from ((form, url) for url in form.urls)
+        elif form is download or form.urls:
+            yield from ((form, f"{base.rstrip('/')}/{quote(name)}") for base in mirrors[source])
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[None]:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(file)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.info("waiting for another job that is fetching %s", file.stem)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _fetched(
+    download: Download,
+    addresses: Sequence[tuple[Download, str]],
+    work: Path,
+    site: Site,
+    accepted: Mapping[str, str],
+) -> Found:
+    faults, hint = [], ""
+    for form, url in addresses:
+        target = site.downloads / form.path
+        _refuse_to_replace(target)
+        # Mirrors may differ in their bytes, so each continues only what it began.
+        scratch = work / hashlib.sha256(url.encode()).hexdigest()[:16]
+        log.info("fetching %s", url)
+        file = None
+        try:
+            file = transfer(url, scratch, form.size)
+            checksum, substitute = verify(file, form, accepted.get(form.path))
+        except Fault as fault:
+            log.warning("%s: %s", url, fault)
+            faults.append(f"  {url}: {fault}")
+            hint = _accepting(form, fault) or hint
+            if file:
+                shutil.rmtree(scratch)
+            continue
+        _refuse_to_replace(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Partial files are private. Give it the folder's readers, who may be a whole lab.
+        file.chmod(target.parent.stat().st_mode & 0o644 | 0o600)
+        shutil.move(file, target)
+        if not form.checksum:
+            write_text(_record_of(target), f"{checksum.partition(':')[2]}  {target.name}\n")
+        shutil.rmtree(work)
+        return Found(form.path, target.stat().st_size, checksum, substitute)
+    lines = [f"Could not download {download.path}.", *faults, _placing(download, site), hint]
+    raise UserError("\n".join(filter(None, lines)))
+
+
+def _refuse_to_replace(target: Path) -> None:
+    if target.is_symlink() or target.exists():
+        what = "is a link to nothing" if not target.exists() else "is in the way"
+        raise UserError(f"{target} {what}. Put the published file there, or remove it.")
+
+
+def _checked_in_place(form: Download, site: Site, accepted: Mapping[str, str]) -> Found:
+    file = site.downloads / form.path
+    if file.is_dir():
+        log.info("using the folder %s", file)
+        return Found(form.path)
+    log.info("checking %s", file)
+    try:
+        expected = accepted.get(form.path) or _recorded(form, file)
+        checksum, substitute = verify(file, form, expected)
+    except Fault as fault:
+        lines = [
+            f"{file} cannot be used: {fault}.",
+            "It was left as it is. Put the published file in its place"
+            + (f", or move it away to have it fetched from {form.urls[0]}" if form.urls else "."),
+            _accepting(form, fault),
+        ]
+        raise UserError("\n".join(filter(None, lines))) from None
+    return Found(form.path, file.stat().st_size, checksum, substitute)
+
+
+def _record_of(file: Path) -> Path:
+    """Where no checksum is known, that of the first download is kept, as sha256sum writes it."""
+    return file.with_name(f"{file.name}.sha256")
+
+
+def _recorded(form: Download, file: Path) -> str | None:
+    if form.checksum or not _record_of(file).is_file():
+        return None
+    words = _record_of(file).read_text(encoding="utf-8", errors="replace").split()
+    return f"sha256:{words[0].lower()}" if words else None
+
+
+def _placing(download: Download, site: Site) -> str:
+    places = " or ".join(str(site.downloads / form.path) for form in download.forms)
+    return f"Place it by hand as {places}, and run the command again. {download.advice}".rstrip()
+
+
+def _accepting(form: Download, fault: Fault) -> str:
+    if not isinstance(fault, WrongChecksum):
+        return ""
+    entry = f"checksums: {{'{form.path}': '{fault.sha256}'}}"
+    return f"To use that file all the same, add to config.local.yaml: {entry}"

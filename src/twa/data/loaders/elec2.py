@@ -1,0 +1,48 @@
+"""The New South Wales electricity market (Harries 1999), in DRAIN's 41 domains of two weeks."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twa.data.downloads import locate
+from twa.data.downloads.published import ELEC2
+from twa.data.store import Chunk, Dataset
+from twa.errors import UserError
+from twa.settings.base import DatasetSettings, Download
+from twa.settings.specs import Site
+
+
+class Settings(DatasetSettings):
+    kind = "features"
+
+    def domains(self) -> dict[str, float]:
+        return {str(number): number for number in range(1, 42)}
+
+    def downloads(self) -> list[Download]:
+        return list(ELEC2)
+
+    def samples(self) -> int:
+        return 27_549
+
+    def sample_bytes(self) -> int:
+        return 8 * 4
+
+
+def read(settings: Settings, site: Site) -> Dataset:
+    files = [locate(download, site) for download in ELEC2]
+    inputs, labels, groups = map(_content, files)
+    try:
+        pairs = zip(settings.domains(), groups, strict=True)
+        chunks = [Chunk(name, inputs[rows], labels[rows]) for name, rows in pairs]
+    except (IndexError, TypeError, ValueError):
+        raise UserError(f"{files[2]} does not list 41 domains of rows of {files[0]}.") from None
+    return Dataset(["down", "up"], chunks)
+
+
+def _content(file: Path) -> Any:
+    try:
+        return np.load(file) if file.suffix == ".npy" else json.loads(file.read_bytes())
+    except (EOFError, ValueError):
+        raise UserError(f"{file} is damaged, or is not the file that DRAIN published.") from None

@@ -1,0 +1,37 @@
+"""Rotated MNIST for Table 13. DRAIN published none, so this follows GI (Nasery et al. 2021)."""
+
+from PIL import Image
+
+from twa.data.downloads.published import MNIST_TRAIN
+from twa.data.mnist import read_digits, rotating_domains
+from twa.data.rotation import DIGITS
+from twa.data.store import Dataset
+from twa.settings.base import Count, DatasetSettings, Download
+from twa.settings.specs import Site
+
+_SEED_OF_GI = 2701
+
+
+class Settings(DatasetSettings):
+    kind = "images"
+    size: Count = 1000
+    """Digits in a domain."""
+
+    def domains(self) -> dict[str, float]:
+        return {str(number): number for number in range(1, 6)}
+
+    def downloads(self) -> list[Download]:
+        return list(MNIST_TRAIN)
+
+    def samples(self) -> int:
+        return len(self.domains()) * self.size
+
+    def sample_bytes(self) -> int:
+        return 28 * 28
+
+
+def read(settings: Settings, site: Site) -> Dataset:
+    digits = read_digits(settings.downloads(), site)
+    angles = {name: 15.0 * k for k, name in enumerate(settings.domains())}
+    chunks = rotating_domains(digits, angles, settings.size, _SEED_OF_GI, Image.Resampling.NEAREST)
+    return Dataset(DIGITS, chunks)

@@ -1,0 +1,60 @@
+"""MNIST's IDX files, and domains of its digits that rotate."""
+
+import gzip
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from twa.data.downloads import locate
+from twa.data.rotation import rotated
+from twa.data.store import Chunk
+from twa.errors import UserError
+from twa.settings.base import Download
+from twa.settings.specs import Site
+
+Bytes = NDArray[np.uint8]
+
+
+def read_digits(files: Sequence[Download], site: Site) -> tuple[Bytes, Bytes]:
+    """Images and labels, from files that alternate between the two."""
+    images = np.concatenate([_idx(locate(file, site), axes=3) for file in files[::2]])
+    labels = np.concatenate([_idx(locate(file, site), axes=1) for file in files[1::2]])
+    if len(images) != len(labels):
+        raise UserError(f"The MNIST files hold {len(images)} images, but {len(labels)} labels.")
+    return images, labels
+
+
+def rotating_domains(
+    digits: tuple[Bytes, Bytes],
+    angles: dict[str, float],
+    size: int,
+    seed: int,
+    resample: Image.Resampling,
+) -> Iterator[Chunk]:
+    """Each domain takes the next `size` digits of one shuffle, so none is used twice."""
+    images, labels = digits
+    if len(angles) * size > len(labels):
+        raise UserError(
+            f"{len(angles)} domains of {size:,} digits exceed the {len(labels):,} there are."
+        )
+    order = np.random.RandomState(seed).permutation(len(labels))  # This stream never changes.
+    for position, (name, angle) in enumerate(angles.items()):
+        rows = order[position * size : (position + 1) * size]
+        yield Chunk(name, rotated(images[rows], angle, resample), labels[rows])
+
+
+def _idx(file: Path, axes: int) -> Bytes:
+    try:
+        content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(f"{file} is damaged ({error}).") from None
+    start = 4 + 4 * axes
+    shape = [int.from_bytes(content[at : at + 4], "big") for at in range(4, start, 4)]
+    if content[:4] != bytes([0, 0, 8, axes]) or len(content) != start + math.prod(shape):
+        raise UserError(f"{file} is not a whole IDX file of {'images' if axes > 1 else 'labels'}.")
+    return np.frombuffer(content, np.uint8, offset=start).reshape(shape)

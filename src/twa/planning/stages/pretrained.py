@@ -1,0 +1,14 @@
+"""The pretrained weights of a model."""
+
+from twa import layout
+from twa.planning.fetching import fetch_job
+from twa.planning.project import Job, Project
+from twa.settings.specs import FetchSpec
+
+FOLDER = layout.PRETRAINED
+SPEC = FetchSpec
+STAGES = {"download": "twa.data.downloads.fetch"}
+
+
+def plan(project: Project, wildcards: dict[str, str]) -> Job:
+    return fetch_job(project, FOLDER.format(**wildcards), "models", wildcards["model"])
