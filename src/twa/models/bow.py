@@ -31,8 +31,9 @@ _SEPARATORS = r"\s\x00-/:-@\[-`{-\xbf" "\u060c\u061f\u0964\u2000-\u206f\u3000-\u
 # \w would cut Indic words at each vowel sign.
 _WORD = re.compile(f"[^{_SEPARATORS}{_UNSPACED}{_SYMBOLS}]+|[{_UNSPACED}{_SYMBOLS}]")
 _UNSPACED_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
-_PADDING = 0
-_UNUSED = 2**33
+_COUNTS = 256
+"""A token number is a term's hash times this, plus the term's count in its text. 0 is padding."""
+_UNUSED = 2**32
 """Above every hash, so that the unused end of a vocabulary stays sorted."""
 
 
@@ -47,27 +48,29 @@ class Settings(ModelSettings):
     dropout: Fraction = 0.5
     """The share of a text's terms that is left out at each training step."""
     max_terms: Count = 2000
-    """Distinct terms read from one text."""
+    """How many of a text's commonest terms are read."""
 
 
-def terms(text: str, stem: int) -> list[str]:
-    """The distinct terms of a text, in order."""
+def terms(text: str, stem: int) -> Counter[str]:
     text = unicodedata.normalize("NFKC", text).casefold()
     found = []
     for word in _WORD.findall(text):
         found += [word, f"{word[:stem]}-"] if 0 < stem <= len(word) else [word]
-    return list(dict.fromkeys(found + _UNSPACED_PAIR.findall(text)))
+    return Counter(found + _UNSPACED_PAIR.findall(text))
 
 
 def encoder(settings: Settings, site: Site) -> Encoder:
-    @lru_cache(maxsize=2**17)
-    def hashes(text: str) -> NDArray[np.int64]:
-        kept = terms(text, settings.stem)[: settings.max_terms]
-        return np.array([1 + zlib.crc32(term.encode(errors="replace")) for term in kept], np.int64)
+    @lru_cache(maxsize=2**16)
+    def tokens(text: str) -> NDArray[np.int64]:
+        numbers = [
+            zlib.crc32(term.encode(errors="replace")) * _COUNTS + min(count, _COUNTS - 1)
+            for term, count in terms(text, settings.stem).most_common(settings.max_terms)
+        ]
+        return np.array(numbers, np.int64)
 
     def encode(texts: list[str]) -> Tensor:
-        rows = [hashes(text) for text in texts]
-        padded = np.full((len(rows), max([1, *map(len, rows)])), _PADDING, np.int64)
+        rows = [tokens(text) for text in texts]
+        padded = np.zeros((len(rows), max([1, *map(len, rows)])), np.int64)
         for target, row in zip(padded, rows, strict=True):
             target[: len(row)] = row
         return torch.from_numpy(padded)
@@ -76,7 +79,7 @@ def encoder(settings: Settings, site: Site) -> Encoder:
 
 
 class Bag(nn.Module):
-    """The sum of the known terms' embeddings, weighted by IDF scaled to unit length."""
+    """The sum of the known terms' embeddings, weighted by TF-IDF scaled to unit length."""
 
     hashes: Tensor
     idf: Tensor
@@ -93,15 +96,17 @@ class Bag(nn.Module):
         counts: Counter[int] = Counter()
         texts = 0
         for batch in batches:
-            counts.update(batch.x[batch.x != _PADDING].tolist())
+            counts.update((batch.x[batch.x > 0] // _COUNTS).tolist())
             texts += len(batch.x)
         kept = torch.tensor(sorted(counts.most_common(len(self.hashes)))).reshape(-1, 2)
         self.hashes[: len(kept)] = kept[:, 0]
         self.idf[: len(kept)] = 1 + torch.log((1 + texts) / (1 + kept[:, 1]))
 
     def forward(self, x: Tensor) -> Tensor:
-        rows = torch.searchsorted(self.hashes, x.contiguous()).clamp(max=len(self.hashes) - 1)
-        weights = self.dropout(F.normalize(self.idf[rows] * (self.hashes[rows] == x)))
+        hashes, counts = x // _COUNTS, x % _COUNTS
+        rows = torch.searchsorted(self.hashes, hashes).clamp(max=len(self.hashes) - 1)
+        known = self.hashes[rows] == hashes
+        weights = self.dropout(F.normalize(known * counts.log1p() * self.idf[rows]))
         return F.embedding_bag(rows, self.embeddings, mode="sum", per_sample_weights=weights)
 
 
