@@ -12,6 +12,7 @@ include: "workflow/rules/freeze.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/analysis.smk"
 include: "workflow/rules/render.smk"
 
 

@@ -29,6 +29,7 @@ recipes:
     selector: {steps: 2000, batch: 32, lr: 3.0e-3, time2vec: 128, hidden: 64}
     experts:
       every: {steps: 2000}
+    flatness: {trials: 50, radii: [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60]}  # D.6
     methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa]
 
   quickstart:
@@ -37,6 +38,7 @@ recipes:
     recording: {zone: 500}
     experts:
       every: {steps: 200}
+    flatness: {radii: [0, 2, 4, 6, 8], trials_per_job: 50}
     methods: [erm/last, erm/best, erm/swad, erm/uniform, erm/twa, erm/twa-e]
     resources: {memory_gb: 2, hours: 0.25}
 
@@ -48,5 +50,27 @@ recipes:
 variants:
   frozen:
     training: {frozen_batchnorm: true}
-  k5:
-    strategy: {snapshots: 5}
+  # Section 4.3: one training records what every length of zone and count of snapshots needs.
+  10k:
+    training: {steps: 10000}
+    recording: {snapshots: 20, tails: [100, 500, 1000, 2000, 3000, 5000, 7000, 10000]}
+  1k:
+    training: {steps: 1000}
+    recording: {snapshots: 20, tails: [10, 100, 300, 700, 1000]}
+  k1: {strategy: {snapshots: 1}}
+  k2: {strategy: {snapshots: 2}}
+  k5: {strategy: {snapshots: 5}}
+  k10: {strategy: {snapshots: 10}}
+  k15: {strategy: {snapshots: 15}}
+  k20: {strategy: {snapshots: 20}}
+  zone10: {strategy: {zone: 10}}
+  zone100: {strategy: {zone: 100}}
+  zone300: {strategy: {zone: 300}}
+  zone500: {strategy: {zone: 500}}
+  zone700: {strategy: {zone: 700}}
+  zone1000: {strategy: {zone: 1000}}
+  zone2000: {strategy: {zone: 2000}}
+  zone3000: {strategy: {zone: 3000}}
+  zone5000: {strategy: {zone: 5000}}
+  zone7000: {strategy: {zone: 7000}}
+  zone10000: {strategy: {zone: 10000}}

@@ -1,6 +1,7 @@
 """Run one stage from its frozen settings, as the rules do."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from twa.files import read_json
@@ -22,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # Collecting among torch's million lasting objects would take a third of a small job's time.
+    gc.set_threshold(200_000)
     site = Site(
         results=Path(),
         downloads=arguments.downloads,
@@ -33,3 +36,4 @@ def run(arguments: argparse.Namespace) -> None:
     label = f"{arguments.stage} {folder.replace('runs/', '', 1)}"
     with logging_to(arguments.settings.with_name(f"{arguments.stage}.log"), label):
         run_stage(arguments.stage, arguments.settings, site)
+    gc.freeze()

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from twa.data import encoding
 from twa.data.store import Rows, Shape, Store
 from twa.errors import UserError
 
@@ -42,10 +43,14 @@ class Feed:
         device: torch.device,
         *,
         encoder: Encoder | None = None,
+        columns: Sequence[encoding.Column] = (),
         crop: int | None = None,
         flip: bool = False,
     ) -> None:
         self.shape = seen_shape(store.shape, crop, flip)
+        if columns:
+            self.shape = replace(self.shape, sample=(encoding.width(columns),))
+        self._columns = columns
         self._store, self._device, self._encoder = store, device, encoder
         self._times = np.asarray(times, np.float32)
         self._crop, self._flip = crop, flip
@@ -76,7 +81,10 @@ class Feed:
         if self.shape.kind == "text":
             assert self._encoder
             return self._encoder(self._store.texts(rows)).to(self._device, non_blocking=True)
-        x = torch.from_numpy(self._store.arrays(rows)).to(self._device, non_blocking=True)
+        arrays = self._store.arrays(rows)
+        if self._columns:
+            arrays = encoding.encode(self._columns, arrays)
+        x = torch.from_numpy(arrays).to(self._device, non_blocking=True)
         if self.shape.kind == "features":
             return x
         if self._crop:

@@ -10,8 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 from twa.errors import UserError, suggest
 from twa.layout import NAME, Budget
 from twa.settings.base import Count, Positive, Strict, Whole, checked
+from twa.settings.flatness import Flatness
 from twa.settings.plugins import PACKAGES, Family, built_in, declared_settings
 from twa.settings.sections import Experts, Recording, Resources, Selection, Training
+from twa.settings.toy import Toy
 from twa.settings.yaml_files import layered, read_yaml
 
 
@@ -74,6 +76,7 @@ class Recipe(Changes):
     """Changes for the runs that match `when`."""
 
     when: Condition = Condition()
+    flatness: Flatness = Flatness()
     resources: Resources = Resources()
     methods: Names = ()
 
@@ -107,6 +110,7 @@ class Config(Strict):
     strategies: dict[Name, Entry] = Field(default_factory=dict)
     recipes: dict[str, Recipe] = Field(default_factory=dict)
     variants: dict[Name, Changes] = Field(default_factory=dict)
+    toy: Toy = Toy()
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -1,10 +1,13 @@
 """The data, device and networks of one run, as every stage that uses torch needs them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
 import torch
 
 from twa.algorithms.base import Algorithm, Task
+from twa.data import encoding
 from twa.data.batches import Encoder, Feed
 from twa.data.sources import Sources
 from twa.data.store import Store
@@ -36,9 +39,19 @@ class Setup:
             [self.sources.scaled(domain.time) for domain in store.domains],
             self.device,
             encoder=self._encoder,
+            columns=self.columns,
             crop=self.spec.training.crop,
             flip=self.spec.training.flip,
         )
+
+    @cached_property
+    def columns(self) -> Sequence[encoding.Column]:
+        """For a table's raw columns, their scaling and vocabularies, learnt from training rows."""
+        store = self.sources.store
+        if not (raw := store.shape.details.get("raw_columns")):
+            return ()
+        rows = np.concatenate(self.sources.training)
+        return encoding.learn(raw, store.arrays(rows[:: 1 + len(rows) // 100_000]))
 
     @cached_property
     def _encoder(self) -> Encoder | None:
