@@ -9,6 +9,14 @@ device: auto
 
 datasets:
   quickstart: {count: 5, degrees: 15}
+  rmnist10: {module: rmnist, degrees: 10}
+  rmnist15: {module: rmnist, degrees: 15}
+  rmnist20: {module: rmnist, degrees: 20}
+  rmnist30: {module: rmnist, degrees: 30}
+  rmnist-drain: {}
+  rgaussian: {}
+  elec2: {}
+  arxiv-cs: {}
 
 models:
   cnn: {widths: [16, 32, 64]}

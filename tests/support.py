@@ -51,7 +51,11 @@ def project_in(folder, *overrides, home=HOME):
 def site_of(project):
     config = project.config
     return Site(
-        project.results, Path(config.downloads), config.device, 1, config.checkpoint_minutes
+        project.results,
+        Path(config.downloads),
+        config.device,
+        checkpoint_minutes=config.checkpoint_minutes,
+        mirrors=config.mirrors,
     )
 
 

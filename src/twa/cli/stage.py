@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("stage", choices=stages)
     parser.add_argument("settings", type=Path, help="the settings.json that `twa freeze` wrote")
     parser.add_argument("--downloads", type=Path, default=Site.downloads)
+    parser.add_argument("--mirror", action="append", default=[], metavar="SOURCE=URL")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default=Site.device)
     parser.add_argument("--gpus", type=int, default=1, help="0 keeps the job on the CPU")
     parser.add_argument("--threads", type=int, default=Site.threads)
@@ -25,12 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     # Collecting among torch's million lasting objects would take a third of a small job's time.
     gc.set_threshold(200_000)
+    mirrors: dict[str, list[str]] = {}
+    for source, _, address in (pair.partition("=") for pair in arguments.mirror):
+        mirrors.setdefault(source, []).append(address)
     site = Site(
         results=Path(),
         downloads=arguments.downloads,
         device=arguments.device if arguments.gpus else "cpu",
         threads=arguments.threads,
         checkpoint_minutes=arguments.checkpoint_minutes,
+        mirrors=mirrors,
     )
     folder = read_json(arguments.settings).get("folder", "")
     label = f"{arguments.stage} {folder.replace('runs/', '', 1)}"

@@ -44,6 +44,8 @@ class Wiring:
         config = self.config
         words = ["python", "-P", "-m", "twa", "stage", f"--downloads={config.downloads}"]
         words += [f"--device={config.device}", f"--checkpoint-minutes={config.checkpoint_minutes}"]
+        for source, addresses in config.mirrors.items():
+            words += [f"--mirror={source}={address}" for address in addresses]
         return shlex.join(words)
 
     def _job(self, pattern: str, wildcards: Wildcards) -> Job:

@@ -39,6 +39,9 @@ def _folder(path: str) -> str:
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Name = Annotated[str, AfterValidator(_fits_a_path)]
 Folder = Annotated[str, AfterValidator(_folder)]
+Address = Annotated[str, Field(pattern="^https?://.")]
+Addresses = Annotated[tuple[Address, ...], BeforeValidator(_listed)]
+Checksum = Annotated[str, Field(pattern="^sha256:[0-9a-f]{64}$")]
 
 
 class Entry(Strict):
@@ -93,6 +96,10 @@ class Slurm(Strict):
 class Config(Strict):
     results: Folder = "results"
     downloads: Folder = "downloads"
+    mirrors: dict[Name, Addresses] = Field(default_factory=dict)
+    """For a folder under `downloads`, copies of it that replace the published addresses."""
+    checksums: dict[str, Checksum] = Field(default_factory=dict)
+    """For a file under `downloads`, a content to accept besides the published one."""
     budget: Budget = "paper"
     seeds: Annotated[tuple[Whole, ...], Field(min_length=1)] = (0, 1, 2)
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -1,6 +1,7 @@
 """Everything that decides a job's result. A job reads this and never the config."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +20,7 @@ class Site:
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int = 1
     checkpoint_minutes: float = 10.0
+    mirrors: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 class Spec(Strict):
@@ -27,8 +29,9 @@ class Spec(Strict):
 
 
 class FetchSpec(Spec):
-    folder: str
+    receipt: str
     plugin: Plugin
+    checksums: dict[str, str]
 
 
 class DataSpec(Spec):
