@@ -26,6 +26,10 @@ class Network(nn.Module):
     def calibrate(self, batches: Iterator[Batch]) -> None:
         """Before training, learn scaling and the like from the sources, into buffers."""
 
+    def bare_state_dict(self) -> dict[str, Tensor] | None:
+        """The weights under the keys of the library's own network, if it comes from a library."""
+        return None
+
     def forward(self, x: Tensor, t: Tensor | None = None) -> Tensor:
         """Every deployed model is called with the time. A plain network ignores it."""
         logits: Tensor = self.head(self.features(x))
