@@ -40,3 +40,9 @@ rule fine_tune_experts:
         stage=STAGE,
     shell:
         "{params.stage} experts {input.settings:q} --threads {threads} --gpus {resources.gpu}"
+
+
+onstart:
+    if not workflow.non_local_exec:
+        due = [job for job in workflow.dag.needrun_jobs() if job.name == "train"]
+        wiring.warn_of_missing_gpu([job.input.settings for job in due])

@@ -82,6 +82,6 @@ def _provenance(trained: Trained, store: Store, seconds: float) -> dict[str, Any
         "seed": spec.run.seed,
         "data": {"fingerprint": store.fingerprint, "notes": store.notes},
         "code": spec.code,
-        "kept": [],
+        "kept": [record for stage in stages.values() for record in stage.pop("kept", [])],
         "stages": stages,
     }

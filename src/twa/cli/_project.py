@@ -41,3 +41,10 @@ def under_results(project: Project, path: Path) -> Path:
     if ".." in relative.parts:
         raise UserError(f"{path} is not under the results folder, {project.results}.")
     return relative
+
+
+def existing_folders(project: Project, paths: list[Path]) -> list[Path]:
+    for path in paths:
+        if not path.is_dir():
+            raise UserError(f"{path} is not a folder.")
+    return [under_results(project, path) for path in paths]

@@ -21,6 +21,12 @@ def freeze(project: Project, folder: str) -> Path:
     return file
 
 
+def built_folders(project: Project, under: Path) -> list[str]:
+    """The folders with frozen settings, at or below a path in the results folder."""
+    files = (project.results / under).rglob(SETTINGS)
+    return sorted(file.parent.relative_to(project.results).as_posix() for file in files)
+
+
 def changes_since_frozen(project: Project, folder: str) -> list[str]:
     """How the config and code now differ from what the folder was built with, if it was."""
     file = project.results / folder / SETTINGS

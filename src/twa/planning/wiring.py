@@ -16,6 +16,7 @@ from twa import layout
 from twa.errors import UserError
 from twa.planning.descriptions import Shelf, of_the_paper
 from twa.planning.frozen import changes_since_frozen
+from twa.planning.outlook import gpu_warning
 from twa.planning.project import Job, Project
 
 Wildcards = Mapping[str, str]
@@ -105,6 +106,12 @@ class Wiring:
             return [self.path(f"{layout.prefix_of(budget)}{shelf}/{n}.{suffix}") for n in names]
 
         return paths
+
+    def warn_of_missing_gpu(self, settings_files: list[str]) -> None:
+        """For the trainings that are about to start on this machine."""
+        folders = [Path(file).parent.relative_to(self.project.results) for file in settings_files]
+        if warning := gpu_warning(self.project, [self.project.job(f.as_posix()) for f in folders]):
+            print(f"Warning: {warning}", file=sys.stderr)
 
     def closing_words(self, targets: list[str]) -> str:
         """The table that was asked for, if just one was, and where things are."""

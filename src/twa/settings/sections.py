@@ -86,3 +86,5 @@ class Resources(Strict):
     threads: Count = 1
     memory_gb: Positive = 4.0
     hours: Positive = 1.0
+    weights_mb: Positive = 1.0
+    """The size of one copy of the weights, from which `twa plan` estimates disk."""

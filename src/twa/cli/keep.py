@@ -1,0 +1,29 @@
+"""Keep finished results across a change of code that cannot have changed them.
+
+Results whose settings changed as well stay out of date. Each result that is kept records the
+reason, and the code that really made it, in its provenance.
+"""
+
+import argparse
+from pathlib import Path
+
+from twa.cli._project import add_config_arguments, existing_folders, project_from
+from twa.planning.frozen import changes_since_frozen
+from twa.planning.keeping import keep, keepable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, help="such as results, or one split's")
+    parser.add_argument("--reason", required=True, help="why the results are still right")
+    parser.add_argument("-n", "--dry-run", action="store_true", help="only list them")
+    add_config_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    project = project_from(arguments)
+    folders = keepable(project, existing_folders(project, arguments.folders))
+    for folder in folders:
+        print(f"{project.results / folder}: {'; '.join(changes_since_frozen(project, folder))}")
+        if not arguments.dry_run:
+            keep(project, folder, arguments.reason)
+    print(f"{'Would keep' if arguments.dry_run else 'Kept'} {len(folders)} folders.")

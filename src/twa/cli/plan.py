@@ -1,0 +1,44 @@
+"""Say what building some targets would take, and start nothing."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from twa.cli._project import add_config_arguments, project_from
+from twa.errors import UserError
+from twa.planning.outlook import outlook
+from twa.planning.project import Project
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", nargs="*", help="as Snakemake's: paths, tables, figures, paper")
+    add_config_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    project = project_from(arguments)
+    print(outlook(project, _pending(project, arguments)))
+
+
+def _pending(project: Project, arguments: argparse.Namespace) -> dict[str, set[str]]:
+    """Snakemake is asked, so that the plan cannot differ from what it would do."""
+    command = [sys.executable, "-m", "snakemake", *arguments.targets, "--summary"]
+    command += [f"--snakefile={project.home / 'Snakefile'}", "--rerun-incomplete"]
+    command += ["--rerun-triggers", "mtime"]
+    for flag in "config", "configfile":
+        if values := getattr(arguments, flag):
+            command += [f"--{flag}", *map(str, values)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise UserError(done.stderr.split("jobs...\n")[-1].strip().rpartition("Error: ")[2])
+
+    pending: dict[str, set[str]] = {}
+    for line in done.stdout.splitlines():
+        if line.endswith("\tupdate pending"):
+            file, _, rule = line.split("\t")[:3]
+            path = Path(file).relative_to(project.results)
+            # Tables and figures share a folder. Every other job has its own.
+            job = path.with_suffix("") if rule.startswith("render") else path.parent
+            pending.setdefault(rule, set()).add(job.as_posix())
+    return pending

@@ -1,0 +1,59 @@
+"""Which recorded weights can go, now that the results made from them are finished."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from twa import layout
+from twa.errors import UserError
+from twa.layout import Run
+from twa.planning.frozen import built_folders
+from twa.planning.project import Project
+
+_DROPPED = ("initial", "snapshots", "valley", "tails")
+"""`last` and `best` are a model each, and stay."""
+
+
+@dataclass(frozen=True)
+class Prunable:
+    folder: str
+    files: list[Path]
+    awaited_by: list[str]
+    """Planned work that still needs them. While there is any, they stay."""
+
+
+def prunable(project: Project, under: Iterable[Path]) -> list[Prunable]:
+    awaited = _inputs_of_unfinished(project)
+    found = []
+    for folder in sorted({folder for path in under for folder in built_folders(project, path)}):
+        if wildcards := layout.match(layout.RUN, folder):
+            paths = [Run.named(wildcards).recording(name) for name in _DROPPED]
+        elif layout.match(layout.EXPERTS, folder):
+            paths = [f"{folder}/experts.safetensors"]
+        else:
+            continue
+        if files := [project.results / p for p in paths if (project.results / p).exists()]:
+            users = {user for path in paths for user in awaited.get(path, [])}
+            found.append(Prunable(folder, files, sorted(users)))
+    return found
+
+
+def _inputs_of_unfinished(project: Project) -> dict[str, list[str]]:
+    awaited: dict[str, list[str]] = {}
+    for folder in built_folders(project, Path()):
+        if not _has_result(project.results / folder):
+            try:
+                inputs = project.job(folder).inputs
+            except UserError:
+                continue  # The config no longer describes it.
+            for path in inputs:
+                awaited.setdefault(path, []).append(folder)
+    return awaited
+
+
+def _has_result(folder: Path) -> bool:
+    """Whether the folder's last stage has written its file since the settings were frozen."""
+    frozen = (folder / layout.SETTINGS).stat().st_mtime
+    unfinished = (layout.SETTINGS, "fitting.json")
+    results = (f for f in folder.iterdir() if f.suffix in (".json", ".csv"))
+    return any(f.name not in unfinished and f.stat().st_mtime >= frozen for f in results)
