@@ -1,5 +1,6 @@
 """What each table and figure contains: the files in workflow/tables and workflow/figures."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,9 @@ from pydantic import Field
 from twa.errors import UserError, suggest
 from twa.layout import Budget, Split
 from twa.planning.project import Project
+from twa.planning.selection import is_wanted
 from twa.settings.base import Strict, checked
+from twa.settings.config import Config
 from twa.settings.yaml_files import read_yaml
 
 Shelf = Literal["tables", "figures"]
@@ -22,6 +25,8 @@ class Part(Strict):
     targets: str | None = None
     method: Annotated[str, Field(pattern="^[^/]+/[^/]+$")] | None = None
     budgets: tuple[Budget, ...] = ("paper", "cpu")
+    incomparable: str | None = None
+    """Why the measured values cannot be held against the published ones."""
 
 
 class Column(Part):
@@ -30,8 +35,6 @@ class Column(Part):
     """Spans neighbouring columns that share it."""
     domain: str | None = None
     """Show this one target, and not the mean of them all."""
-    incomparable: str | None = None
-    """Why its measured values cannot be held against the published ones."""
 
     @property
     def name(self) -> str:
@@ -70,6 +73,10 @@ class Description(Part):
     cpu: dict[str, Any] = Field(default_factory=dict)
     """Keys that replace those above at the cpu budget."""
 
+    def given(self, key: str, group: Group, row: Row, column: Column) -> str:
+        """A cell's value for a key of `Part`, or the empty string."""
+        return next(filter(None, (getattr(part, key) for part in (row, column, group, self))), "")
+
     def cells(self, budget: Budget) -> Iterator[tuple[Group, Row, Column, Split | None, str]]:
         """Each cell at this budget, with its split and method if it shows a result."""
         for group in self.groups:
@@ -78,7 +85,7 @@ class Description(Part):
                     parts = (row, column, group, self)
                     if all(budget in part.budgets for part in parts):
                         dataset, model, targets, method = (
-                            next(filter(None, (getattr(part, key) for part in parts)), "")
+                            self.given(key, group, row, column)
                             for key in ("dataset", "model", "targets", "method")
                         )
                         if method and not (dataset and model and targets):
@@ -89,12 +96,41 @@ class Description(Part):
                         split = Split(budget, dataset, model, targets) if method else None
                         yield group, row, column, split, method
 
+    def wanted_cells(
+        self, config: Config, budget: Budget
+    ) -> Iterator[tuple[Group, Row, Column, Split | None, str]]:
+        """Those that the `only_*` settings let through."""
+        for group, row, column, split, method in self.cells(budget):
+            dataset = self.given("dataset", group, row, column)
+            if is_wanted(config, split, method) if split else _allows(config, dataset):
+                yield group, row, column, split, method
+
+    def is_excluded(self, config: Config, budget: Budget) -> bool:
+        """Whether the `only_*` settings leave nothing of it."""
+        if self.groups:
+            return not any(self.wanted_cells(config, budget))
+        return not _allows(config, self.dataset)
+
+
+def _allows(config: Config, dataset: str | None) -> bool:
+    return not (dataset and config.only_datasets) or dataset in config.only_datasets
+
 
 def described(project: Project, shelf: Shelf) -> list[str]:
     return sorted(file.stem for file in (project.home / "workflow" / shelf).glob("*.yaml"))
 
 
 def description(project: Project, shelf: Shelf, name: str, budget: Budget) -> Description:
+    found = _read(project, shelf, name, budget)
+    if budget not in found.budgets:
+        raise UserError(
+            f"{shelf}/{name} has no form at the {budget} budget"
+            + (": its datasets are too large for two cores." if budget == "cpu" else ".")
+        )
+    return found
+
+
+def _read(project: Project, shelf: Shelf, name: str, budget: Budget) -> Description:
     known = described(project, shelf)
     if name not in known:
         raise UserError(f"There is no workflow/{shelf}/{name}.yaml. {suggest(name, known)}")
@@ -102,11 +138,6 @@ def description(project: Project, shelf: Shelf, name: str, budget: Budget) -> De
     if budget == "cpu":
         content |= content.get("cpu") or {}
     found = checked(Description, content, f"{shelf}/{name}")
-    if budget not in found.budgets:
-        raise UserError(
-            f"{shelf}/{name} has no form at the {budget} budget"
-            + (": its datasets are too large for two cores." if budget == "cpu" else ".")
-        )
     for row in (row for group in found.groups for row in group.rows):
         if len(row.reported) not in (0, len(found.columns)):
             raise UserError(f"{shelf}/{name}: '{row.label}' needs one reported value a column.")
@@ -114,6 +145,11 @@ def description(project: Project, shelf: Shelf, name: str, budget: Budget) -> De
 
 
 def of_the_paper(project: Project, shelf: Shelf, budget: Budget) -> list[str]:
-    """The paper's tables or figures that exist at this budget."""
-    found = {name: description(project, shelf, name, "paper") for name in described(project, shelf)}
-    return [name for name, each in found.items() if each.paper and budget in each.budgets]
+    """The paper's tables or figures that this budget and the `only_*` settings leave, in order."""
+    found = {name: _read(project, shelf, name, budget) for name in described(project, shelf)}
+    places = {
+        name: [int(part) if part.isdigit() else part for part in re.split("([0-9]+)", each.paper)]
+        for name, each in found.items()
+        if each.paper and budget in each.budgets and not each.is_excluded(project.config, budget)
+    }
+    return sorted(places, key=places.__getitem__)

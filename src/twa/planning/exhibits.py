@@ -10,7 +10,7 @@ from twa.planning.departures import departures
 from twa.planning.descriptions import Description, Shelf, description
 from twa.planning.frozen import changes_since_frozen
 from twa.planning.project import Job, Project
-from twa.planning.selection import is_finished, is_wanted
+from twa.planning.selection import is_finished
 from twa.planning.stages.training import domains_of
 from twa.report.specs import CellSpec, ExhibitSpec
 from twa.settings.plugins import source_file
@@ -25,9 +25,10 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
     budget, name = layout.budget_of(wildcards["budget"]), wildcards["name"]
     partial = bool(wildcards["partial"])
     about = description(project, shelf, name, budget)
-    cells, results = _cells(project, about, budget, partial)
-    if about.groups and not cells:
+    if about.is_excluded(project.config, budget):
         raise UserError(f"The only_* settings leave no cell of {shelf}/{name}.")
+    cells, results = _cells(project, about, budget, partial)
+    changes = _changes(project, about, budget, results)
 
     files = [
         file.format(budget=wildcards["budget"], seed=seed)
@@ -35,6 +36,7 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
         for seed in project.config.seeds
     ]
     paths = [path for cell in cells for path in cell.results]
+    paths += [cell.store for cell in cells if cell.store]
     paths += [file for file in files if not partial or _is_current(project, file)]
     versions = {path: project.job(_folder_of(path)).digest for path in paths}
     if partial:
@@ -52,7 +54,9 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
         kind=kind,
         paper=about.paper,
         caption=about.caption,
-        notes=tuple(_notes(project, about, budget, cells, results)),
+        notes=(*changes, *_gaps(about, budget, cells), *_footnotes(project, results)),
+        departs=bool(changes),
+        narrowed=len(cells) < len(list(about.cells(budget))),
         stub=about.stub,
         seeds=project.config.seeds,
         cells=tuple(cells),
@@ -70,17 +74,17 @@ def _cells(
 ) -> tuple[list[CellSpec], list[Result]]:
     """The cells, and the first seed's result of each."""
     cells, firsts = [], []
-    for group, row, column, split, method in about.cells(budget):
-        results = []
+    for group, row, column, split, method in about.wanted_cells(project.config, budget):
+        results, store = [], None
         if split:
-            if not is_wanted(project.config, split, method):
-                continue
             domains = domains_of(project, split.dataset)
             sources, targets = count_domains(split, domains)
             if not targets or (column.domain and column.domain not in domains[sources:][:targets]):
                 raise UserError(f"The column '{column.name}' names no target of {split.folder}.")
             results = [split.result(method, seed) for seed in project.config.seeds]
             firsts.append(results[0])
+        elif dataset := about.given("dataset", group, row, column):
+            store = f"{layout.DATA.format(dataset=dataset)}/store.json"
         reported = row.reported[about.columns.index(column)] if row.reported else None
         cells.append(
             CellSpec(
@@ -93,20 +97,19 @@ def _cells(
                 domain=column.domain,
                 control=row.control,
                 results=tuple(r.metrics for r in results if not partial or is_finished(project, r)),
+                store=store if store and (not partial or _is_current(project, store)) else None,
                 reported=reported,
+                incomparable=about.given("incomparable", group, row, column) or None,
                 damaged=row.damaged.get(column.name) or row.damaged.get("all"),
             )
         )
     return cells, firsts
 
 
-def _notes(
-    project: Project,
-    about: Description,
-    budget: Budget,
-    cells: list[CellSpec],
-    results: list[Result],
+def _changes(
+    project: Project, about: Description, budget: Budget, results: list[Result]
 ) -> list[str]:
+    """How the runs differ from the paper's."""
     notes = []
     if budget == "cpu" and results:
         notes.append("Run at the reduced cpu budget, so this is not a reproduction.")
@@ -115,9 +118,16 @@ def _notes(
         if project.config.seeds != _USUAL_SEEDS:
             seeds = ", ".join(map(str, project.config.seeds))
             notes.append(f"Seeds: {seeds}, not the usual 0, 1, 2.")
+    return notes
+
+
+def _gaps(about: Description, budget: Budget, cells: list[CellSpec]) -> list[str]:
     whole = max(len(list(about.cells(each))) for each in (budget, "paper"))
-    if len(cells) < whole:
-        notes.append(f"Shows {len(cells)} of the {whole} cells.")
+    return [f"Shows {len(cells)} of the {whole} cells."] if len(cells) < whole else []
+
+
+def _footnotes(project: Project, results: list[Result]) -> list[str]:
+    notes = []
     for result in results:
         spec = project.job(result.run.folder).spec
         assert isinstance(spec, RunSpec)

@@ -1,14 +1,12 @@
 """A table in LaTeX. It needs booktabs and graphicx."""
 
-from itertools import groupby
-
 from pylatexenc.latexencode import (
     RULE_DICT,
     UnicodeToLatexConversionRule,
     UnicodeToLatexEncoder,
 )
 
-from twa.report.table import Table
+from twa.report.table import Table, subscripted
 
 # A bracket or star after \\ would be read as its argument, and the default font has no ".
 _OWN = {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar", '"': "''", "±": r"$\pm$", "\n": " "}
@@ -29,7 +27,7 @@ def escaped(text: str) -> str:
 def to_latex(table: Table, name: str) -> str:
     stub = list(table.stub) if table.has_groups else [table.stub[1]]
     body = [r"\toprule", *_headings(table, len(stub))]
-    body.append(_row([escaped(text) for text in (*stub, *(label for _, label in table.columns))]))
+    body.append(_row([*map(escaped, stub), *(_label(label) for _, label in table.columns)]))
     for line in table.lines():
         if line.starts_group:
             body.append(r"\midrule")
@@ -61,12 +59,16 @@ def _row(texts: list[str]) -> str:
     return " & ".join(texts) + r" \\"
 
 
+def _label(label: str) -> str:
+    text, low = subscripted(label)
+    return rf"${text}$\textsubscript{{{escaped(low)}}}" if low else escaped(text)
+
+
 def _headings(table: Table, stub: int) -> list[str]:
-    if not any(heading for heading, _ in table.columns):
+    if not table.headings():
         return []
     texts, rules, first = [""] * stub, [], stub + 1
-    for heading, run in groupby(heading for heading, _ in table.columns):
-        width = len(list(run))
+    for heading, width in table.headings():
         texts.append(rf"\multicolumn{{{width}}}{{c}}{{{escaped(heading)}}}")
         if heading:
             rules.append(rf"\cmidrule(lr){{{first}-{first + width - 1}}}")

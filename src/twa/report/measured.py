@@ -8,11 +8,16 @@ from typing import Any
 
 from twa.files import read_json
 from twa.report.specs import CellSpec, ExhibitSpec
+from twa.report.table import Cell
 
 
 def mean_and_std(values: Sequence[float]) -> tuple[float | None, float | None]:
     """The sample standard deviation needs two values, and the mean one."""
     return fmean(values) if values else None, stdev(values) if len(values) > 1 else None
+
+
+def standard_error(values: Sequence[float]) -> float | None:
+    return stdev(values) / len(values) ** 0.5 if len(values) > 1 else None
 
 
 class Measured:
@@ -37,14 +42,42 @@ class Measured:
         domains = (domain for metrics in self.metrics(cell) for domain in metrics["domains"])
         return [domain["accuracy"] for domain in domains if domain["name"] == cell.domain]
 
-    def notes(self) -> list[str]:
-        """What the caption must say about settings, data and gaps."""
-        notes = list(self.spec.notes)
+    def store(self, cell: CellSpec) -> dict[str, Any] | None:
+        return read_json(self.results / cell.store) if cell.store else None
+
+    def cell(
+        self, place: CellSpec, values: Sequence[float], decimals: int = 1, unit: str = ""
+    ) -> Cell:
+        """A table's cell from one value a seed, marked if seeds are missing."""
+        seeds = len(self.spec.seeds)
+        mark = unit + (f" ({len(values)}/{seeds})" if len(values) < seeds else "")
+        return Cell(place, *mean_and_std(values), len(values), mark=mark, decimals=decimals)
+
+    def progress(self) -> tuple[int, int]:
+        """How many of its results are finished, and how many it has."""
+        cells = {(cell.split, cell.method): cell for cell in self.spec.cells if cell.split}
+        return sum(len(c.results) for c in cells.values()), len(cells) * len(self.spec.seeds)
+
+    def spread(self) -> str:
+        seeds = len(self.spec.seeds)
+        return f"Mean ± sample standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
+
+    def data_notes(self) -> list[str]:
+        """Where the data is not what was published."""
+        notes = []
+        for cell in self.spec.cells:
+            if store := self.store(cell):
+                notes += [f"{cell.row}: {note}" for note in store["notes"]]
         for metrics in self._metrics.values():
             provenance = metrics["provenance"]
             dataset = provenance["settings"]["run"]["split"]["dataset"]
             notes += [f"{dataset}: {note}" for note in provenance["data"]["notes"]]
-        wanted = sum(len(self.spec.seeds) for cell in self.spec.cells if cell.split)
-        if (finished := sum(len(cell.results) for cell in self.spec.cells)) < wanted:
+        return list(dict.fromkeys(notes))
+
+    def notes(self) -> list[str]:
+        """What the caption must say about settings, data and gaps."""
+        notes = [*self.spec.notes, *self.data_notes()]
+        finished, wanted = self.progress()
+        if finished < wanted:
             notes.append(f"Partial: {finished} of {wanted} results are finished.")
         return list(dict.fromkeys(notes))

@@ -23,12 +23,13 @@ def run(spec: ExhibitSpec, site: Site) -> None:
     stem = site.results / spec.stem
     write_text(stem.with_suffix(".tex"), to_latex(table, stem.name))
     write_text(stem.with_suffix(".md"), to_markdown(table))
+    write_text(stem.parent / "jobs" / stem.name / "caption.txt", table.full_caption() + "\n")
     rows = []
     for cell in table.cells:
         place, number = cell.place, cell.published()[0]
-        column = f"{place.heading} {place.column}".strip()
         mean = cell.text if cell.mean is None else cell.mean
         reported = place.reported if number is None else number
-        rows.append([place.group, place.row, column, mean, cell.std, cell.seeds, reported])
+        where = [place.group, place.row, place.column_name]
+        rows.append([*where, mean, cell.std, cell.seeds, reported])
     header = ["group", "row", "column", "mean", "std", "seeds", "reported"]
     write_csv(stem.with_suffix(".csv"), header, rows)

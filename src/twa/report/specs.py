@@ -26,8 +26,15 @@ class CellSpec(Strict):
     control: bool
     results: tuple[str, ...]
     """Each seed's metrics.json. A partial exhibit lists only the finished ones."""
+    store: str | None
+    """The store.json of a cell about a dataset alone. A partial exhibit lists it once prepared."""
     reported: str | None
     damaged: str | None
+    incomparable: str | None
+
+    @property
+    def column_name(self) -> str:
+        return f"{self.heading} {self.column}".strip()
 
 
 class ExhibitSpec(Spec):
@@ -38,6 +45,10 @@ class ExhibitSpec(Spec):
     paper: str | None
     caption: str
     notes: tuple[str, ...]
+    departs: bool
+    """Whether its budget, settings or seeds differ from the paper's. The notes say how."""
+    narrowed: bool
+    """Whether the `only_*` settings removed cells."""
     stub: tuple[str, str]
     seeds: tuple[int, ...]
     cells: tuple[CellSpec, ...]

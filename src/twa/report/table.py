@@ -1,7 +1,10 @@
 """A table as data: what each kind of table builds, and the one renderer draws."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from twa.report.specs import CellSpec
 
@@ -27,7 +30,29 @@ class Cell:
         if self.mean is None:
             return MISSING
         numbers = [value for value in (self.mean, self.std) if value is not None]
-        return " ± ".join(f"{value:.{self.decimals}f}" for value in numbers) + self.mark
+        return " ± ".join(f"{value:,.{self.decimals}f}" for value in numbers) + self.mark
+
+    def shown_reported(self) -> str:
+        place = self.place
+        marks = "†" * bool(place.damaged) + "‡" * bool(place.incomparable)
+        return place.reported + marks if place.reported else ""
+
+    def difference(self) -> float | None:
+        """Measured minus reported."""
+        theirs = self.published()[0]
+        return None if self.mean is None or theirs is None else self.mean - theirs
+
+    def agrees(self) -> bool | None:
+        """Whether they differ by at most twice their combined deviation, if that can be told."""
+        place, difference = self.place, self.difference()
+        if place.damaged or place.incomparable or not place.reported or self.shown() == MISSING:
+            return None
+        if difference is None:
+            return self.text == place.reported
+        spreads = [spread for spread in (self.std, self.published()[1]) if spread is not None]
+        if self.seeds and not spreads:
+            return None
+        return abs(round(difference, self.decimals)) <= 2 * math.hypot(*spreads)
 
     def published(self) -> tuple[float | None, float | None]:
         """The reported mean and deviation, as far as they are numbers."""
@@ -62,6 +87,11 @@ class Table:
         """Each column's heading and label."""
         return list(dict.fromkeys((cell.place.heading, cell.place.column) for cell in self.cells))
 
+    def headings(self) -> list[tuple[str, int]]:
+        """The line above the columns' labels, if there is one: each text and its width."""
+        headings = [heading for heading, _ in self.columns]
+        return [(text, len(list(run))) for text, run in groupby(headings)] if any(headings) else []
+
     @property
     def has_groups(self) -> bool:
         return any(cell.place.group for cell in self.cells)
@@ -73,29 +103,38 @@ class Table:
         flaws = dict.fromkeys(cell.place.damaged for cell in self.cells if cell.place.damaged)
         if flaws:
             notes.append(f"† Doubtful as published: {'; '.join(flaws)}.")
+        places = (cell.place for cell in self.cells if cell.place.reported)
+        if reasons := dict.fromkeys(place.incomparable for place in places if place.incomparable):
+            notes.append(f"‡ Not comparable: {'; '.join(reasons)}.")
         return " ".join([self.caption, *notes])
+
+    def grid(self) -> dict[str, dict[str, list[Cell | None]]]:
+        """By group and row, the cell in each column."""
+        columns = self.columns
+        groups: dict[str, dict[str, list[Cell | None]]] = {}
+        for cell in self.cells:
+            place = cell.place
+            row = groups.setdefault(place.group, {}).setdefault(place.row, [None] * len(columns))
+            row[columns.index((place.heading, place.column))] = cell
+        return groups
 
     def lines(self) -> list[Line]:
         """Each measured row, with its published values under it."""
-        rows: dict[tuple[str, str], dict[tuple[str, str], Cell]] = {}
-        for cell in self.cells:
-            place = cell.place
-            rows.setdefault((place.group, place.row), {})[place.heading, place.column] = cell
         lines: list[Line] = []
-        previous = None
-        for (group, label), found in rows.items():
-            cells = [found.get(column) for column in self.columns]
-            texts = [cell.shown() if cell else "" for cell in cells]
-            bold = [bool(cell and cell.best) for cell in cells]
-            starts = group != previous
-            lines.append(Line(group if starts else "", label, texts, bold, starts_group=starts))
-            previous = group
-            if any(reported := [_reported(cell) for cell in cells]):
-                lines.append(Line("", "reported", reported, [False] * len(cells), is_reported=True))
+        for group, rows in self.grid().items():
+            for position, (label, cells) in enumerate(rows.items()):
+                texts = [cell.shown() if cell else "" for cell in cells]
+                bold = [bool(cell and cell.best) for cell in cells]
+                first = position == 0
+                lines.append(Line(group if first else "", label, texts, bold, starts_group=first))
+                if any(texts := [cell.shown_reported() if cell else "" for cell in cells]):
+                    lines.append(
+                        Line("", "reported", texts, [False] * len(cells), is_reported=True)
+                    )
         return lines
 
 
-def _reported(cell: Cell | None) -> str:
-    if not (cell and cell.place.reported):
-        return ""
-    return cell.place.reported + ("†" if cell.place.damaged else "")
+def subscripted(label: str) -> tuple[str, str]:
+    """A column's label and its subscript: the paper sets the numbers of `D6-10` low."""
+    found = re.fullmatch("D([0-9]+(?:-[0-9]+)?)", label)
+    return ("D", found[1].replace("-", "–")) if found else (label, "")

@@ -1,9 +1,9 @@
 """Target accuracy over seeds, with the best of each column in bold."""
 
-import math
 from dataclasses import replace
+from statistics import fmean
 
-from twa.report.measured import Measured, mean_and_std
+from twa.report.measured import Measured, standard_error
 from twa.report.specs import CellSpec
 from twa.report.table import Cell, Table
 
@@ -11,12 +11,7 @@ from twa.report.table import Cell, Table
 def build(measured: Measured) -> Table:
     """With the option `best: row`, the methods are the columns."""
     spec = measured.spec
-    seeds = len(spec.seeds)
-    cells = []
-    for place in spec.cells:
-        accuracies = measured.accuracies(place)
-        mark = f" ({len(accuracies)}/{seeds})" if 0 < len(accuracies) < seeds else ""
-        cells.append(Cell(place, *mean_and_std(accuracies), len(accuracies), mark=mark))
+    cells = [measured.cell(place, measured.accuracies(place)) for place in spec.cells]
 
     def contest(place: CellSpec) -> tuple[str, ...]:
         if spec.options.get("best") == "row":
@@ -28,8 +23,8 @@ def build(measured: Measured) -> Table:
         known = [round(mean, 1) for mean in rivals if mean is not None]
         return cell.mean is not None and len(known) > 1 and round(cell.mean, 1) == max(known)
 
-    spread = f"Mean ± sample standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
-    notes = [f"{spread}; the best is in bold.", *_lost_to_controls(measured), *measured.notes()]
+    legend = f"{measured.spread()}; the best is in bold."
+    notes = [legend, *_lost_to_controls(measured), *measured.notes()]
     return Table(spec.caption, notes, spec.stub, [replace(c, best=is_best(c)) for c in cells])
 
 
@@ -44,8 +39,8 @@ def _lost_to_controls(measured: Measured) -> list[str]:
             if (twa.method, twa.split, twa.domain) != (method, control.split, control.domain):
                 continue
             pairs = zip(measured.accuracies(twa), measured.accuracies(control), strict=True)
-            gain, spread = mean_and_std([ours - theirs for ours, theirs in pairs])
-            if gain is not None and gain <= 2 * (spread or 0) / math.sqrt(len(twa.results)):
+            gains = [ours - theirs for ours, theirs in pairs]
+            if (gain := fmean(gains)) <= 2 * (standard_error(gains) or 0):
                 where = " ".join(filter(None, ["on", twa.group, twa.heading, twa.column]))
                 result = f"{gain:+.1f} points" + (f" {where}" if several else "")
                 losses.setdefault(control.row, []).append(result)

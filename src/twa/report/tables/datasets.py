@@ -1,0 +1,35 @@
+"""The size and shape of each prepared dataset, beside the set-up that the option `stated` gives."""
+
+from collections.abc import Callable
+from typing import Any
+
+from twa.errors import UserError
+from twa.report.measured import Measured
+from twa.report.specs import CellSpec
+from twa.report.table import Cell, Table
+
+_COUNTS: dict[str, Callable[[dict[str, Any]], int]] = {
+    "Samples": lambda store: sum(domain["n"] for domain in store["domains"]),
+    "Classes": lambda store: len(store["classes"]),
+}
+_SHAPE = "Input shape"
+
+
+def build(measured: Measured) -> Table:
+    spec = measured.spec
+    cells = [_cell(measured, place) for place in spec.cells]
+    return Table(spec.caption, measured.notes(), spec.stub, cells)
+
+
+def _cell(measured: Measured, place: CellSpec) -> Cell:
+    stated = measured.spec.options.get("stated", {}).get(place.row, {})
+    if place.column in stated:
+        return Cell(place, text=str(stated[place.column]))
+    if place.column not in (*_COUNTS, _SHAPE):
+        raise UserError(f"options.stated has no '{place.column}' for '{place.row}'.")
+    if (store := measured.store(place)) is None:
+        return Cell(place)
+    if place.column == _SHAPE:
+        channels_last = [*store["sample"][1:], *store["sample"][:1]]
+        return Cell(place, text=f"({', '.join(map(str, channels_last))})" if channels_last else "")
+    return Cell(place, _COUNTS[place.column](store), decimals=0)
