@@ -1,0 +1,128 @@
+"""Evolution adaptive meta-learning (Liu et al., 2020), on the sources alone.
+
+The features learn to serve a head that starts afresh and adapts along a stream of unlabelled
+domains. Here the sources are both the labelled data and, in order, the stream.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from twa.algorithms.base import Algorithm, Phase, Task, descend
+from twa.data.batches import Batch
+from twa.settings.base import AlgorithmSettings, Count, NonNegative, Positive
+
+_BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
+"""Of the kernel's Gaussians, as multiples of the mean squared distance."""
+
+
+class Settings(AlgorithmSettings):
+    footnote = "EAML is trained without the unlabelled target samples that the original uses."
+    stream: Count = 10
+    """The most domains in an episode."""
+    inner_lr: Positive = 0.03
+    inner_steps: Count = 3
+    """On each domain of the stream."""
+    inner_weight: NonNegative = 0.5
+    """Of the discrepancy, for an episode's head."""
+    outer_weight: NonNegative = 1.0
+    """Of the discrepancy, for the features."""
+    deployed_lr: Positive = 0.01
+    deployed_weight: NonNegative = 0.2
+    """Of the discrepancy, for the deployed head."""
+
+
+class Trainer(Algorithm):
+    def __init__(self, settings: Settings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.model = self.network = task.new_network(task.shape)
+        self.initial_head = copy.deepcopy(self.network.head).requires_grad_(False)
+
+    def phases(self) -> list[Phase]:
+        """Each domain gives a support batch and a query batch."""
+        phase = self.task.phase("per-domain")
+        return [replace(phase, batch=2 * phase.batch)]
+
+    def optimizers(self, phase: Phase) -> list[Optimizer]:
+        learned = [each for each in self.network.features.parameters() if each.requires_grad]
+        return [self.optimizer(learned, phase.lr)] if learned else []
+
+    def update(
+        self, batch: Batch, optimizers: Sequence[Optimizer], phase: Phase, step: int
+    ) -> Tensor:
+        settings = self.settings
+        support_x, query_x = batch.by_domain(batch.x).chunk(2, dim=1)
+        support_y, query_y = batch.by_domain(batch.y).chunk(2, dim=1)
+        with torch.no_grad():
+            support = batch.by_domain(self.network.features(support_x.flatten(0, 1)))
+
+        # The deployed head never starts afresh, so that every step leaves a whole model.
+        newest = support[-settings.stream :]
+        rates = settings.deployed_lr, settings.deployed_weight
+        loss = adapt(self.network.head, support, support_y, newest, 1, *rates)
+        if not optimizers:  # A linear model has no features to learn.
+            return loss
+
+        drawn = torch.randperm(batch.groups, device=support.device)[: settings.stream].sort().values
+        head = copy.deepcopy(self.initial_head).requires_grad_()
+        rates = settings.inner_lr, settings.inner_weight
+        adapt(head, support, support_y, support[drawn], settings.inner_steps, *rates)
+
+        logits = head.requires_grad_(False)(self.network.features(query_x.flatten(0, 1)))
+        stream = batch.by_domain(logits)[drawn]
+        labelled = logits[_sample(len(logits), stream.shape[1], logits.device)]
+        apart = discrepancy(labelled.expand_as(stream), stream).mean()
+        loss = F.cross_entropy(logits, query_y.flatten()) + settings.outer_weight * apart
+        return descend(loss, *optimizers)
+
+
+def adapt(
+    head: nn.Module,
+    features: Tensor,
+    labels: Tensor,
+    stream: Tensor,
+    steps: int,
+    lr: float,
+    weight: float,
+) -> Tensor:
+    """Train `head` on labelled features, matching its logits to each domain of `stream` in turn.
+
+    Features have the shape (domains, samples, width). Returns the last loss.
+    """
+    features, labels = features.flatten(0, 1), labels.flatten()
+    parameters = list(head.parameters())
+    for unlabelled in stream:
+        rows = _sample(len(labels), len(unlabelled), labels.device)
+        both = torch.cat([features[rows], unlabelled])
+        for _ in range(steps):
+            ours, theirs = head(both).chunk(2)
+            loss = F.cross_entropy(ours, labels[rows]) + weight * discrepancy(ours, theirs)
+            gradients = torch.autograd.grad(loss, parameters)
+            with torch.no_grad():
+                torch._foreach_sub_(parameters, gradients, alpha=lr)
+    return loss.detach()
+
+
+def discrepancy(first: Tensor, second: Tensor) -> Tensor:
+    """The unbiased squared MMD of two sets of the shape (..., samples, width)."""
+    n = first.shape[-2]
+    points = torch.cat([first, second], dim=-2)
+    products = points @ points.mT
+    norms = products.diagonal(dim1=-2, dim2=-1)
+    squared = norms[..., None] + norms[..., None, :] - 2 * products
+    mean = squared.detach().sum((-2, -1), keepdim=True) / (2 * n * (2 * n - 1))
+    scaled = squared / mean.clamp_min(1e-12)
+    kernel = (scaled[..., None, :, :] / -scaled.new_tensor(_BANDWIDTHS)[:, None, None]).exp()
+
+    same = torch.arange(2 * n, device=points.device) // n
+    shares = torch.where(same[:, None] == same, 1 / (n * (n - 1)), scaled.new_tensor(-1 / n**2))
+    return (kernel.sum(-3) * shares.fill_diagonal_(0)).sum((-2, -1))
+
+
+def _sample(population: int, count: int, device: torch.device) -> Tensor:
+    return torch.randperm(population, device=device)[:count]

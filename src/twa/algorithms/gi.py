@@ -1,0 +1,176 @@
+"""Gradient interpolation (Nasery et al., 2021).
+
+A network that is given the time is trained on all sources, then fine-tuned on the newest so that
+its first-order extrapolation from a nearby time, chosen by an adversary, classifies well too.
+"""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.autograd import forward_ad
+from torch.nn import functional as F
+from torch.optim import Optimizer
+
+from twa.algorithms.base import Algorithm, Phase, Task, descend
+from twa.algorithms.gi_network import TimedPerceptron, TimedResNet
+from twa.algorithms.timeline import spacing
+from twa.data.batches import Batch, Feed
+from twa.data.sources import Sources
+from twa.settings.base import (
+    AlgorithmSettings,
+    Count,
+    Fraction,
+    Kind,
+    ModelSettings,
+    NonNegative,
+    Positive,
+    Whole,
+)
+from twa.training.scoring import score
+
+_FLAT = 1e-3 / 6
+"""The ascent ends at this slope. The original's unit of time is six domains."""
+
+
+class Settings(AlgorithmSettings):
+    footnote = "GI uses its own network, whose activations depend on time."
+    tuned_sources: Count = 2
+    """How many of the newest sources are fine-tuned on, in order."""
+    tuning_epochs: Count = 25
+    """The most on each of them."""
+    tuning_lr: Positive = 5e-4
+    patience: Count = 3
+    """Epochs without a lower validation loss on the next source, before fine-tuning stops."""
+    weight: NonNegative = 1.0
+    """Of the extrapolation's loss."""
+    reach: Positive = 0.9
+    """The furthest that the adversary moves the time, in domains."""
+    ascent_lr: Positive = 3.6
+    ascent_steps: Whole = 15
+
+    widths: tuple[Count, Count, Count, Count] = (16, 32, 64, 128)
+    """For images: the channels of each stage."""
+    blocks: Count = 2
+    features: Count = 256
+    dropout: Fraction = 0.4
+    hidden: tuple[Count, ...] = (50, 50)
+    """For other inputs: the layers that follow the backbone's features."""
+
+    def refuses_task(self, kind: Kind, sources: int, model: ModelSettings) -> str | None:
+        if kind == "images" and model.is_pretrained():
+            return "it brings its own network for images, so the pretrained weights would go unused"
+        return "it needs two sources to learn how time matters" if sources < 2 else None
+
+
+class Trainer(Algorithm):
+    shift: Tensor
+    """The adversary's last move, in domains."""
+    lowest_loss: Tensor
+    waited: Tensor
+    """Epochs since the lowest validation loss."""
+
+    def __init__(self, settings: Settings, task: Task) -> None:
+        super().__init__(settings, task)
+        if task.shape.kind == "images":
+            sizes = settings.widths, settings.blocks, settings.features, settings.dropout
+            self.model = TimedResNet(task.shape, *sizes)
+        else:
+            self.model = TimedPerceptron(task.new_network(task.shape), settings.hidden)
+        self.best = copy.deepcopy(self.model).requires_grad_(False)
+        for name in ("shift", "lowest_loss", "waited"):
+            self.register_buffer(name, torch.zeros(()))
+
+    def prepare(self, sources: Sources, feed: Feed) -> None:
+        super().prepare(sources, feed)
+        self._sources, self._feed = sources, feed
+
+    def phases(self) -> list[Phase]:
+        phases = [self.task.phase()]
+        for domain in phases[0].domains[-self.settings.tuned_sources :]:
+            size = self.task.sizes[domain]
+            batch = max(2, min(size, self.task.training.batch_size(len(self.task.sizes))))
+            steps = self.settings.tuning_epochs * -(-size // batch)
+            tuning = Phase("tune", steps, (domain,), "one-domain", batch, self.settings.tuning_lr)
+            phases.append(replace(tuning, name=f"tune {domain + 1}"))
+        return phases
+
+    def begin(self, phase: Phase) -> None:
+        self.lowest_loss.fill_(torch.inf)
+        self.waited.zero_()
+
+    def optimizers(self, phase: Phase) -> list[Optimizer]:
+        return [self.optimizer(self.model.parameters(), phase.lr)]
+
+    def update(
+        self, batch: Batch, optimizers: Sequence[Optimizer], phase: Phase, step: int
+    ) -> Tensor:
+        if phase.name == "train":
+            return super().update(batch, optimizers, phase, step)
+        if self.waited >= self.settings.patience:  # Stopped early. A phase's length is fixed.
+            return self.lowest_loss.clone()
+
+        loss = self.loss(batch)
+        # Without dropout and batch statistics, every time is a point on one function.
+        with _evaluating(self.model):
+            self.shift.copy_(self.worst_shift(batch))
+            loss = loss + self.settings.weight * self.extrapolation_loss(batch, self.shift)
+        loss = descend(loss, *optimizers)
+        if (step + 1) % (phase.steps // self.settings.tuning_epochs) == 0:
+            self._end_epoch(phase.domains[0], is_last=step + 1 == phase.steps)
+        return loss
+
+    def extrapolation_loss(self, batch: Batch, shift: Tensor) -> Tensor:
+        delta = shift * spacing(self.task.times)
+        return F.cross_entropy(extrapolated(self.model, batch.x, batch.t, delta), batch.y)
+
+    def worst_shift(self, batch: Batch) -> Tensor:
+        """Gradient ascent from the last shift, or from a random one if that is stuck."""
+        shift, reach = self.shift.clone(), self.settings.reach
+        if shift == 0 or shift.abs() >= reach:
+            shift.uniform_(-2 / 3 * reach, 2 / 3 * reach)
+        for _ in range(self.settings.ascent_steps):
+            loss = self.extrapolation_loss(batch, shift.requires_grad_())
+            (slope,) = torch.autograd.grad(loss, shift)
+            shift = shift.detach() + self.settings.ascent_lr * slope
+            if slope.abs() < _FLAT or shift.abs() > reach:
+                break
+        return shift.clamp(-reach, reach)
+
+    def _end_epoch(self, domain: int, is_last: bool) -> None:
+        judge = min(domain + 1, len(self._sources) - 1)
+        rows = self._sources.validation[judge]
+        with _evaluating(self.model):
+            loss = score(
+                self.model, self._feed, rows if len(rows) else self._sources.training[judge]
+            ).loss
+        self.waited += 1
+        if loss < self.lowest_loss:
+            self.lowest_loss.fill_(loss)
+            self.waited.zero_()
+            self.best.load_state_dict(self.model.state_dict())
+        elif is_last or self.waited >= self.settings.patience:
+            self.model.load_state_dict(self.best.state_dict())
+
+
+def extrapolated(
+    model: Callable[[Tensor, Tensor], Tensor], x: Tensor, t: Tensor, delta: Tensor
+) -> Tensor:
+    """The logits at `t`, by the tangent in time at `t - delta`."""
+    with forward_ad.dual_level():
+        earlier = forward_ad.make_dual(t - delta, torch.ones_like(t))
+        logits, slope = forward_ad.unpack_dual(model(x, earlier))
+    assert slope is not None
+    return logits + delta * slope
+
+
+@contextmanager
+def _evaluating(model: nn.Module) -> Iterator[None]:
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    yield
+    for module, training in modes:
+        module.training = training
