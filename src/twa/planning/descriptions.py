@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ from twa.settings.config import Config
 from twa.settings.yaml_files import read_yaml
 
 Shelf = Literal["tables", "figures"]
+SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 
 
 class Part(Strict):
@@ -131,6 +132,10 @@ def description(project: Project, shelf: Shelf, name: str, budget: Budget) -> De
 
 
 def _read(project: Project, shelf: Shelf, name: str, budget: Budget) -> Description:
+    return project.once((shelf, name, budget), lambda: _parse(project, shelf, name, budget))
+
+
+def _parse(project: Project, shelf: Shelf, name: str, budget: Budget) -> Description:
     known = described(project, shelf)
     if name not in known:
         raise UserError(f"There is no workflow/{shelf}/{name}.yaml. {suggest(name, known)}")
@@ -144,12 +149,18 @@ def _read(project: Project, shelf: Shelf, name: str, budget: Budget) -> Descript
     return found
 
 
+def in_the_paper(project: Project, shelf: Shelf) -> dict[str, str]:
+    """What the paper calls each of its tables or figures, in its order."""
+    found = {name: _read(project, shelf, name, "paper").paper for name in described(project, shelf)}
+    places = [(name, place) for name, place in found.items() if place]
+    return dict(sorted(places, key=lambda pair: re.sub("[0-9]+", lambda n: n[0].zfill(9), pair[1])))
+
+
 def of_the_paper(project: Project, shelf: Shelf, budget: Budget) -> list[str]:
-    """The paper's tables or figures that this budget and the `only_*` settings leave, in order."""
-    found = {name: _read(project, shelf, name, budget) for name in described(project, shelf)}
-    places = {
-        name: [int(part) if part.isdigit() else part for part in re.split("([0-9]+)", each.paper)]
+    """Those that this budget and the `only_*` settings leave."""
+    found = {name: _read(project, shelf, name, budget) for name in in_the_paper(project, shelf)}
+    return [
+        name
         for name, each in found.items()
-        if each.paper and budget in each.budgets and not each.is_excluded(project.config, budget)
-    }
-    return sorted(places, key=places.__getitem__)
+        if budget in each.budgets and not each.is_excluded(project.config, budget)
+    ]

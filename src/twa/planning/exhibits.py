@@ -35,8 +35,8 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
         for file in about.files
         for seed in project.config.seeds
     ]
-    paths = [path for cell in cells for path in cell.results]
-    paths += [cell.store for cell in cells if cell.store]
+    all_cells = _cells(project, about, budget, partial=False)[0] if partial else cells
+    paths = [path for cell in cells for path in cell.inputs]
     paths += [file for file in files if not partial or _is_current(project, file)]
     versions = {path: project.job(_folder_of(path)).digest for path in paths}
     if partial:
@@ -51,6 +51,7 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
     spec = ExhibitSpec(
         code=project.code(stage, kind),
         stem=f"{root}{shelf}/{name}",
+        budget=budget,
         kind=kind,
         paper=about.paper,
         caption=about.caption,
@@ -62,8 +63,9 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
         cells=tuple(cells),
         files=tuple(file for file in dict.fromkeys(files) if file in versions),
         partial=partial,
+        wanted=len({path for cell in all_cells for path in cell.inputs}.union(files)),
         options=about.options,
-        versions=versions | ({"style": _file_hash(style)} if style else {}),
+        versions=versions | ({"style": file_hash(style)} if style else {}),
     )
     folder = f"{root}{shelf}/jobs/{name}"
     return Job(folder, spec, [] if partial else list(versions))
@@ -151,5 +153,5 @@ def _is_current(project: Project, path: str) -> bool:
     )
 
 
-def _file_hash(file: Path) -> str:
+def file_hash(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:16]

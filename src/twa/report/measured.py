@@ -54,9 +54,16 @@ class Measured:
         return Cell(place, *mean_and_std(values), len(values), mark=mark, decimals=decimals)
 
     def progress(self) -> tuple[int, int]:
-        """How many of its results are finished, and how many it has."""
-        cells = {(cell.split, cell.method): cell for cell in self.spec.cells if cell.split}
-        return sum(len(c.results) for c in cells.values()), len(cells) * len(self.spec.seeds)
+        """How many of its inputs are finished, and how many it has."""
+        paths = {path for cell in self.spec.cells for path in cell.inputs}
+        return len(paths.union(self.spec.files)), self.spec.wanted
+
+    def is_finished(self, cell: CellSpec) -> bool:
+        return len(cell.results) == len(self.spec.seeds)
+
+    def departs(self) -> bool:
+        """Whether it is on other settings, data or cells than the paper's."""
+        return self.spec.departs or self.spec.narrowed or bool(self.data_notes())
 
     def spread(self) -> str:
         seeds = len(self.spec.seeds)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from twa.layout import Split
+from twa.layout import Budget, Split
 from twa.settings.base import Strict
 from twa.settings.specs import Spec
 
@@ -33,6 +33,10 @@ class CellSpec(Strict):
     incomparable: str | None
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.store,) if self.store else self.results
+
+    @property
     def column_name(self) -> str:
         return f"{self.heading} {self.column}".strip()
 
@@ -41,6 +45,7 @@ class ExhibitSpec(Spec):
     """A table or a figure."""
 
     stem: str
+    budget: Budget
     kind: str
     paper: str | None
     caption: str
@@ -54,5 +59,7 @@ class ExhibitSpec(Spec):
     cells: tuple[CellSpec, ...]
     files: tuple[str, ...]
     partial: bool
+    wanted: int
+    """How many results, stores and files it draws on once all have finished."""
     options: dict[str, Any]
     versions: dict[str, str]

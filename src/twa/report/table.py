@@ -24,6 +24,10 @@ class Cell:
     best: bool = False
     decimals: int = 1
 
+    @property
+    def is_missing(self) -> bool:
+        return self.text is None and self.mean is None
+
     def shown(self) -> str:
         if self.text is not None:
             return self.text
@@ -45,7 +49,7 @@ class Cell:
     def agrees(self) -> bool | None:
         """Whether they differ by at most twice their combined deviation, if that can be told."""
         place, difference = self.place, self.difference()
-        if place.damaged or place.incomparable or not place.reported or self.shown() == MISSING:
+        if place.damaged or place.incomparable or not place.reported or self.is_missing:
             return None
         if difference is None:
             return self.text == place.reported
@@ -100,13 +104,18 @@ class Table:
         notes = list(self.notes)
         if any(cell.place.reported for cell in self.cells):
             notes.append("Rows marked 'reported' are the published values, not measured here.")
+        return " ".join([self.caption, *notes, *self.doubts()])
+
+    def doubts(self) -> list[str]:
+        """What the marks on published values mean."""
+        notes = []
         flaws = dict.fromkeys(cell.place.damaged for cell in self.cells if cell.place.damaged)
         if flaws:
             notes.append(f"† Doubtful as published: {'; '.join(flaws)}.")
         places = (cell.place for cell in self.cells if cell.place.reported)
         if reasons := dict.fromkeys(place.incomparable for place in places if place.incomparable):
             notes.append(f"‡ Not comparable: {'; '.join(reasons)}.")
-        return " ".join([self.caption, *notes])
+        return notes
 
     def grid(self) -> dict[str, dict[str, list[Cell | None]]]:
         """By group and row, the cell in each column."""

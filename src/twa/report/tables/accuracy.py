@@ -30,7 +30,7 @@ def build(measured: Measured) -> Table:
 
 def _lost_to_controls(measured: Measured) -> list[str]:
     """TWA beats a control if its gain, paired by seed, exceeds twice the standard error."""
-    cells = [cell for cell in measured.spec.cells if len(cell.results) == len(measured.spec.seeds)]
+    cells = [cell for cell in measured.spec.cells if measured.is_finished(cell)]
     several = len({(cell.group, cell.heading, cell.column) for cell in cells}) > 1
     losses: dict[str, list[str]] = {}
     for control in (cell for cell in cells if cell.control):

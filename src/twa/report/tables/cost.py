@@ -8,14 +8,14 @@ from twa.report.specs import CellSpec
 from twa.report.table import Table
 
 _SECONDS_IN = {"hours": 3600, "seconds": 1}
-_PROPORTION = "TWA Proportion"
+PROPORTION = "TWA Proportion"
 
 
 def build(measured: Measured) -> Table:
     spec = measured.spec
     cells = []
     for place in spec.cells:
-        is_share = place.row == _PROPORTION
+        is_share = place.row == PROPORTION
         decimals = 3 if spec.options["unit"] == "hours" and not is_share else 1
         cells.append(measured.cell(place, values(measured, place), decimals, "%" * is_share))
     notes = [
@@ -35,7 +35,7 @@ def values(measured: Measured, place: CellSpec) -> list[float]:
         stages = _timed_stages(metrics)
         total = sum(stage["seconds"] for stage in stages.values())
         own = total - stages["train"]["seconds"]
-        rows = {"TWA Cost": own / unit, "Total Cost": total / unit, _PROPORTION: 100 * own / total}
+        rows = {"TWA Cost": own / unit, "Total Cost": total / unit, PROPORTION: 100 * own / total}
         if place.row not in rows:
             raise UserError(
                 f"A table of costs has no row '{place.row}'. {suggest(place.row, rows)}"

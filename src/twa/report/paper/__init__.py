@@ -1,0 +1,1 @@
+"""The report that holds every table and figure against the paper."""

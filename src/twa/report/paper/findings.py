@@ -1,0 +1,60 @@
+"""What every measure of a claim gives, and what they have in common."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from twa.report.measured import Measured, standard_error
+from twa.settings.base import Strict
+
+
+@dataclass(frozen=True)
+class Finding:
+    label: str
+    value: float | None = None
+    """None until everything behind it has finished."""
+    error: float | None = None
+    """The standard error, if there is enough data for one."""
+    reported: float | None = None
+
+    @classmethod
+    def over_seeds(
+        cls, label: str, values: Sequence[float], reported: float | None = None
+    ) -> "Finding":
+        return cls(label, fmean(values) if values else None, standard_error(values), reported)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    findings: Sequence[Finding]
+    is_whole: bool
+    """Whether nothing that it rests on is absent, narrowed or unfinished."""
+    departs: bool
+    """Whether some finished finding is on other settings or data than the paper's."""
+
+
+class BaseMeasure(Strict):
+    of: tuple[str, ...]
+    """The tables or figures that it reads, as in `tables/clear10`."""
+
+    def quantity(self) -> str:
+        """What it measures, as the subject of a sentence."""
+        raise NotImplementedError
+
+    def findings(self, measured: Measured) -> Iterator[Finding]:
+        raise NotImplementedError
+
+    def departs(self, measured: Measured) -> bool:
+        return measured.departs()
+
+    def evidence(self, exhibits: Mapping[str, Measured]) -> Evidence:
+        """Its findings in whichever of its tables and figures the report has."""
+        findings: list[Finding] = []
+        is_whole, departs = all(name in exhibits for name in self.of), False
+        for measured in (exhibits[name] for name in self.of if name in exhibits):
+            found = list(self.findings(measured))
+            finished = [finding.value is not None for finding in found]
+            findings += found
+            is_whole &= bool(found) and all(finished) and not measured.spec.narrowed
+            departs |= any(finished) and self.departs(measured)
+        return Evidence(findings, is_whole, departs)

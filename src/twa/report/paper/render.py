@@ -1,0 +1,80 @@
+"""The report stage: report.html and numbers.tex."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from twa.files import read_json, write_text
+from twa.layout import SETTINGS
+from twa.report.measured import Measured
+from twa.report.page import write_page
+from twa.report.paper.claims import Judged
+from twa.report.paper.numbers import to_macros
+from twa.report.paper.spec import ReportSpec
+from twa.report.render_table import build_table
+from twa.report.specs import ExhibitSpec
+from twa.report.table import Table, subscripted
+from twa.settings.base import checked
+from twa.settings.specs import Site
+
+
+@dataclass(frozen=True)
+class Section:
+    """One table or figure on the page."""
+
+    name: str
+    measured: Measured
+    caption: str
+    table: Table | None = None
+    picture: bytes | None = None
+
+    @property
+    def agreements(self) -> Sequence[bool]:
+        """For each measured cell that can be held against the paper, whether they agree."""
+        cells = self.table.cells if self.table else ()
+        return [agrees for cell in cells if (agrees := cell.agrees()) is not None]
+
+    @property
+    def mean_difference(self) -> float | None:
+        """In points, over the same cells."""
+        cells = (
+            [c for c in self.table.cells if c.seeds and c.agrees() is not None]
+            if self.table
+            else []
+        )
+        differences = [value for cell in cells if (value := cell.difference()) is not None]
+        return fmean(differences) if differences else None
+
+
+def run(spec: ReportSpec, site: Site) -> None:
+    exhibits = {name: _measured(site.results, folder) for name, folder in spec.exhibits.items()}
+    claims = [Judged(each, each.measure.evidence(exhibits)) for each in spec.statements.claims]
+    root = site.results / spec.root
+    write_page(
+        root / "report.html",
+        "paper.html",
+        "Time-sensitive Weight Averaging, beside the paper",
+        spec=spec,
+        claims=claims,
+        sections={name: _section(name, measured) for name, measured in exhibits.items()},
+        subscripted=subscripted,
+    )
+    write_text(root / "numbers.tex", to_macros(spec.statements.numbers, exhibits))
+
+
+def _measured(results: Path, folder: str) -> Measured:
+    frozen = read_json(results / folder / SETTINGS)
+    del frozen["folder"]
+    return Measured(checked(ExhibitSpec, frozen, folder), results)
+
+
+def _section(name: str, measured: Measured) -> Section:
+    if name.startswith("tables/"):
+        table = build_table(measured.spec, measured.results)
+        return Section(
+            name, measured, " ".join([table.caption, *table.notes, *table.doubts()]), table
+        )
+    stem = measured.results / measured.spec.stem
+    caption = stem.with_suffix(".txt").read_text(encoding="utf-8")
+    return Section(name, measured, caption, picture=stem.with_suffix(".png").read_bytes())

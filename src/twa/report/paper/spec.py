@@ -1,0 +1,33 @@
+"""The frozen settings of a report."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from twa.layout import Budget
+from twa.report.paper.claims import Claim
+from twa.report.paper.numbers import Number
+from twa.settings.base import Strict
+from twa.settings.specs import Spec
+
+
+class Statements(Strict):
+    """The content of workflow/claims.yaml."""
+
+    claims: tuple[Claim, ...] = ()
+    numbers: dict[Annotated[str, Field(pattern="^[A-Za-z]+$")], Number] = Field(
+        default_factory=dict
+    )
+
+
+class ReportSpec(Spec):
+    root: str
+    """Where it lies under the results folder, such as `cpu/partial/`."""
+    budget: Budget
+    partial: bool
+    exhibits: dict[str, str]
+    """The folder of each table's and figure's job, by a name such as `tables/clear10`."""
+    absent: tuple[str, ...]
+    """What the paper has, and the budget or the `only_*` settings leave out."""
+    statements: Statements
+    versions: dict[str, str]
