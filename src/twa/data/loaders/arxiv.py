@@ -1,0 +1,29 @@
+"""Wild-Time's arXiv: titles in 172 categories, by the year of their last update, 2007 to 2022."""
+
+from twa.data.downloads import locate
+from twa.data.downloads.published import ARXIV
+from twa.data.store import Dataset
+from twa.data.wildtime import text_chunks
+from twa.settings.base import DatasetSettings, Download
+from twa.settings.specs import Site
+
+
+class Settings(DatasetSettings):
+    kind = "text"
+
+    def domains(self) -> dict[str, float]:
+        return {str(year): year for year in range(2007, 2023)}
+
+    def downloads(self) -> list[Download]:
+        return [ARXIV]
+
+    def samples(self) -> int:
+        return 2_057_952
+
+    def sample_bytes(self) -> int:
+        return 75
+
+
+def read(settings: Settings, site: Site) -> Dataset:
+    categories = [str(number) for number in range(172)]  # The files do not name them.
+    return Dataset(categories, text_chunks(locate(ARXIV, site), settings.domains(), "title"))

@@ -1,0 +1,93 @@
+"""FMoW-Time: satellite images of land use, 2002 to 2017 (Christie et al. 2018), from WILDS.
+
+Wild-Time's own file holds only row numbers, and these follow from WILDS's metadata.
+"""
+
+import io
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from twa.data.downloads import locate
+from twa.data.downloads.archives import members
+from twa.data.downloads.published import FMOW
+from twa.data.images import Photo, decoded, square
+from twa.data.store import Chunk, Dataset
+from twa.errors import UserError
+from twa.settings.base import Count, DatasetSettings, Download
+from twa.settings.specs import Site
+
+_METADATA = "rgb_metadata.csv"
+
+
+class Settings(DatasetSettings):
+    kind = "images"
+    recipe: Literal["original", "current"] = "original"
+    """Wild-Time's choice of rows until August 2022, which gives the paper's total, or since."""
+    size: Count = 224
+    """The side of a stored image."""
+    skip_corrupt: bool = False
+
+    def domains(self) -> dict[str, float]:
+        return {str(year): year for year in range(2002, 2018)}
+
+    def downloads(self) -> list[Download]:
+        return [FMOW]
+
+    def samples(self) -> int:
+        return {"original": 118_886, "current": 141_696}[self.recipe]
+
+    def sample_bytes(self) -> int:
+        return 3 * self.size**2
+
+
+def read(settings: Settings, site: Site) -> Dataset:
+    source = locate(FMOW, site)
+    top, table = _metadata(source, site)
+    table = table[table["split"] != "seq"]
+    classes = sorted(set(table["category"]))
+    # Some timestamps have milliseconds, and all are in UTC.
+    years = table["timestamp"].str[:4]
+    labels = {name: label for label, name in enumerate(classes)}
+    # An image is named after its row in the whole table.
+    chosen = {
+        posixpath.join(top, f"images/rgb_img_{row}.png"): (year, labels[category])
+        for year in settings.domains()
+        for row, category in table["category"][
+            (years == year) & table["split"].isin(_splits(int(year), settings.recipe))
+        ].items()
+    }
+
+    def chunks() -> Iterator[Chunk]:
+        with members(source, site.results, chosen.__contains__) as files:
+            photos = [Photo(year, label, files, name) for name, (year, label) in chosen.items()]
+            yield from decoded(photos, square(settings.size), site.threads, settings.skip_corrupt)
+
+    notes = [f"{len(classes)} classes, where 62 are published."] if len(classes) != 62 else []
+    return Dataset(classes, chunks(), notes=notes)
+
+
+def _splits(year: int, recipe: str) -> list[str]:
+    """The values of the column `split` whose rows make up a year."""
+    if year >= 2016:
+        return ["test"]
+    if year >= 2013:
+        return ["val"]
+    return ["train"] if recipe == "original" else ["train", "val", "test"]
+
+
+def _metadata(source: Path, site: Site) -> tuple[str, pd.DataFrame]:
+    """The folder that holds the table, and the table."""
+    with members(source, site.results, lambda n: posixpath.basename(n) == _METADATA, 1) as files:
+        if not files:
+            raise UserError(f"{source} has no {_METADATA}. Unpack or fetch fmow_v1.1 again.")
+        [(name, content)] = files.items()
+    columns = ["split", "category", "timestamp"]
+    try:
+        table = pd.read_csv(io.BytesIO(content), usecols=columns, dtype=str, keep_default_na=False)
+    except ValueError as error:
+        raise UserError(f"{name} in {source} is not WILDS's table ({error}).") from None
+    return posixpath.dirname(name), table

@@ -1,0 +1,62 @@
+"""Portraits (Ginosar et al. 2015), in the 11 slices of DDA (Zeng et al. 2023)."""
+
+import re
+from collections.abc import Iterator
+
+from PIL import Image
+
+from twa.data.downloads import locate
+from twa.data.downloads.archives import members
+from twa.data.downloads.published import PORTRAITS
+from twa.data.images import Photo, decoded
+from twa.data.store import Chunk, Dataset
+from twa.errors import UserError
+from twa.settings.base import DatasetSettings, Download
+from twa.settings.specs import Site
+
+_PORTRAIT = re.compile(r"(?:^|/)[FM]/\d{4}_[^/]*\.png$")
+
+
+class Settings(DatasetSettings):
+    kind = "images"
+    skip_corrupt: bool = False
+
+    def domains(self) -> dict[str, float]:
+        return {str(number): number for number in range(1, 12)}
+
+    def downloads(self) -> list[Download]:
+        return [PORTRAITS]
+
+    def samples(self) -> int:
+        return 11 * 689
+
+    def sample_bytes(self) -> int:
+        return 32 * 32
+
+
+def read(settings: Settings, site: Site) -> Dataset:
+    source, domains = locate(PORTRAITS, site), settings.domains()
+
+    def chunks() -> Iterator[Chunk]:
+        with members(source, site.results, _PORTRAIT.search) as files:
+            # A file's name begins with its year, so this is the order of time.
+            names = sorted(files, key=lambda name: name.split("/")[::-1])
+            # A domain is the first fifth of an eleventh: 689 of 3,447 photos.
+            stride = len(names) // len(domains)
+            if stride < 5:
+                raise UserError(
+                    f"{source} has only {len(names)} portraits like F/1905_*.png or M/1905_*.png, "
+                    "where 37,921 are published."
+                )
+            photos = [
+                Photo(domain, "FM".index(name.split("/")[-2]), files, name)
+                for position, domain in enumerate(domains)
+                for name in names[position * stride :][: stride // 5]
+            ]
+            yield from decoded(photos, _small_and_grey, site.threads, settings.skip_corrupt)
+
+    return Dataset(["female", "male"], chunks())
+
+
+def _small_and_grey(image: Image.Image) -> Image.Image:
+    return image.resize((32, 32), Image.Resampling.LANCZOS).convert("L")
