@@ -1,0 +1,107 @@
+"""The README's cluster command, on a real one-node Slurm that listens on loopback only."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import miniatures
+import pandas as pd
+import pytest
+from support import Clone, build, everywhere, need, project_in, weight_files
+
+pytestmark = pytest.mark.slurm
+
+SPLIT = "runs/clear10/resnet18/10"
+SMALL = {
+    "device": "cpu",  # The GPUs are fake.
+    "seeds": 2,
+    "checkpoint_minutes": 0.02,
+    "only_methods": ["erm/twa"],
+    "only_models": ["resnet18"],
+    "only_splits": ["10"],
+    "slurm": {"partition": "main", "gpu_partition": "cards"},
+    "datasets": {"clear10": {"size": 20}},
+    **everywhere(
+        training={"steps": 60, "batch": 4, "crop": 16, "evaluate_every": 30},
+        recording={"zone": 30, "snapshots": 2},
+        selector={"steps": 10},
+        resources={"threads": 1},
+    ),
+}
+
+
+@pytest.fixture
+def inside():
+    """The words that run a command inside the cluster's namespaces."""
+    for program in "slurmctld", "slurmd", "sbatch", "munged", "unshare", "nsenter", "ip":
+        need(program)
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("starting Slurm needs root")
+    spaces = ["--net", "--mount", "--uts", "--pid", "--mount-proc", "--fork", "--kill-child"]
+    script = Path(__file__).with_name("cluster.sh")
+    with tempfile.TemporaryDirectory() as scratch:  # pytest's folders are too long for a socket.
+        command = ["unshare", *spaces, script, scratch]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cluster:
+            assert cluster.stdout.readline() == b"ready\n"
+            pids = f"--pid=/proc/{cluster.pid}/ns/pid_for_children"
+            yield ["nsenter", f"--target={cluster.pid}", "--net", "--mount", "--uts", pids]
+
+
+def jobs(inside, *states):
+    """Each job's number, rule and wildcards, state, partition and GPUs."""
+    fields = "JobID:20|,Comment:200|,State:20|,Partition:20|,tres-per-job:40"
+    command = [*inside, "squeue", "--noheader", f"--states={','.join(states)}", "-O", fields]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    return [[field.strip() for field in line.split("|")] for line in lines]
+
+
+def wait_for(condition, snakemake, log):
+    deadline = time.monotonic() + 600
+    while not (found := condition()):
+        assert snakemake.poll() is None, log.read_text()
+        assert time.monotonic() < deadline, log.read_text()
+        time.sleep(0.1)
+    return found
+
+
+def test_a_table_is_built_on_slurm_despite_an_interruption(tmp_path, inside):
+    miniatures.clear(tmp_path / "downloads")
+    placed = miniatures.placed(tmp_path / "downloads")
+    clone = Clone(tmp_path / "my project", SMALL, placed)
+    run = clone.folder / "results" / SPLIT / "erm/seed0"
+    log = tmp_path / "snakemake.log"
+
+    def both_trainings():
+        running = [job for job in jobs(inside, "RUNNING") if "rule_train" in job[1]]
+        return running if len(running) == 2 else None
+
+    command = ["snakemake", "--profile", "slurm", "results/tables/clear10.tex"]
+    with log.open("w") as output:
+        snakemake = subprocess.Popen(
+            [*inside, f"--wdns={clone.folder}", *command],
+            env=clone.environment,
+            stdout=output,
+            stderr=output,
+        )
+    trainings = wait_for(both_trainings, snakemake, log)
+    assert [job[3:] for job in trainings] == [["cards", "gres:gpu:1"]] * 2
+
+    wait_for((run / "checkpoint.safetensors").exists, snakemake, log)
+    interrupted = next(job[0] for job in trainings if job[1].endswith("erm_0"))
+    subprocess.run([*inside, "scancel", "--signal=TERM", interrupted], check=True)
+    assert snakemake.wait(900) == 0, log.read_text()
+
+    assert "resuming after step" in (run / "train.log").read_text()
+    stages = json.loads((run / "twa/metrics.json").read_text())["provenance"]["stages"]
+    assert stages["train"]["slurm_job"] not in (None, interrupted)
+    table = pd.read_csv(clone.folder / "results/tables/clear10.csv")
+    assert table[["row", "seeds"]].to_numpy().tolist() == [["TWA", 2]]
+    assert [job[3] for job in jobs(inside, "all") if "rule_prepare" in job[1]] == ["main"]
+    assert not [job for job in jobs(inside, "all") if "download" in job[1] or "render" in job[1]]
+
+    undisturbed = project_in(tmp_path, SMALL, placed, {"checkpoint_minutes": 10})
+    build(undisturbed, f"{SPLIT}/erm/seed0/twa")
+    assert weight_files(run) == weight_files(undisturbed.results / SPLIT / "erm/seed0")

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from support import HOME, everywhere
+
+from twa.devices import claim_device, reserve_one
+from twa.errors import UserError
+from twa.planning.outlook import gpu_warning
+from twa.planning.project import Project
+from twa.planning.wiring import Wiring
+from twa.settings.specs import Site
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU here works")
+def test_a_gpu_that_was_given_but_does_not_work_is_an_error(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    with pytest.raises(UserError, match="should use a GPU"):
+        claim_device(Site(Path()))
+    assert claim_device(Site(Path(), device="cpu")).type == "cpu"
+
+
+def test_two_jobs_on_one_machine_get_different_gpus(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", tmp_path.name)
+    code = "from twa.devices import reserve_one; print(reserve_one(('a', 'b'))[0])"
+    mine, lock = reserve_one(("a", "b"))
+    other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    lock.release()
+    assert (mine, other.stdout.strip()) == ("a", "b")
+
+
+def test_a_retry_asks_for_more_up_to_the_limit():
+    limits = {"slurm": {"max_hours": 5}, **everywhere(resources={"hours": 2, "memory_gb": 8})}
+    asked = Wiring(str(HOME), limits).resources("runs/quickstart/cnn/5/erm/seed0")
+    assert [asked["runtime"]({}, attempt) for attempt in (1, 2, 3)] == [120, 240, 300]
+    assert [asked["mem_mb"]({}, attempt) for attempt in (1, 2)] == [8000, 12000]
+
+
+def test_a_long_training_without_a_gpu_is_warned_of(monkeypatch):
+    project = Project(HOME)
+    long = [project.job("runs/clear10/resnet18/10/erm/seed0")]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert "budget=cpu" in gpu_warning(project, long)
+    assert not gpu_warning(project, [project.job("runs/quickstart/cnn/5/erm/seed0")])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert not gpu_warning(project, long)
