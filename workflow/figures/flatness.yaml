@@ -4,6 +4,7 @@ caption: >-
   The expected change of held-out cross-entropy when ResNet-18's weights take a random step of a
   given length, on CLEAR-10's past and future domains. Lower is flatter. TWA's weights are those
   for each domain's time, and all methods take the same steps.
+options: {reported_trials: 50}
 dataset: clear10
 model: resnet18
 columns:

@@ -5,6 +5,7 @@ import textwrap
 import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from twa.files import replacing, write_text
 from twa.report.measured import Measured
@@ -19,31 +20,32 @@ def run(spec: ExhibitSpec, site: Site) -> None:
     kind, measured = import_plugin(spec.kind), Measured(spec, site.results)
     stem = site.results / spec.stem
     points: pd.DataFrame = kind.points(measured)
-    notes, findings = measured.notes(), []
-    if not points.empty:
-        notes += kind.notes(measured) if hasattr(kind, "notes") else []
-        findings = kind.findings(points, measured) if hasattr(kind, "findings") else []
+
+    def sentences(hook: str) -> list[str]:
+        is_given = hasattr(kind, hook) and not points.empty
+        return getattr(kind, hook)(points, measured) if is_given else []
+
+    notes = [*measured.notes(), *sentences("notes")]
     with matplotlib.style.context(["default", STYLE_FILE]):
         figure = Figure()
         if points.empty:
+            figure.set_figheight(0.8)
             figure.text(0.5, 0.5, "Not yet run", ha="center", va="center")
         else:
             kind.draw(figure, points, measured)
-        if notes:
-            _print_below(figure, " ".join(notes))
+        page = _print_below(figure, " ".join(notes))
         for suffix, metadata in (".pdf", {"CreationDate": None}), (".png", {}):
             with replacing(stem.with_suffix(suffix)) as scratch:
-                figure.savefig(scratch, metadata=metadata)
+                figure.savefig(scratch, metadata=metadata, bbox_inches=page)
     write_csv(stem.with_suffix(".csv"), list(points.columns), points.itertuples(index=False))
-    write_text(stem.with_suffix(".txt"), " ".join([spec.caption, *findings, *notes]) + "\n")
+    caption = [spec.caption, *sentences("findings"), *notes]
+    write_text(stem.with_suffix(".txt"), " ".join(caption) + "\n")
 
 
-def _print_below(figure: Figure, text: str) -> None:
-    """Notes travel with the picture, since a caption is easily left behind."""
+def _print_below(figure: Figure, text: str) -> Bbox:
+    """Notes travel with the picture, since a caption is easily left behind. Returns the page."""
     width, height = figure.get_size_inches()
     lines = textwrap.wrap(text, int(width * 21))
-    extra = 0.11 * len(lines) + 0.06
-    figure.set_size_inches(width, height + extra)
-    share = extra / (height + extra)
-    figure.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
-    figure.text(0.01, 0.03 / (height + extra), "\n".join(lines), size=6, color="0.3", va="bottom")
+    figure.text(0.04 / width, -0.04 / height, "\n".join(lines), size=6, color="0.3", va="top")
+    depth = 0.1 * len(lines) + 0.08 if lines else 0
+    return Bbox.from_extents(0, -depth, width, height)

@@ -10,6 +10,8 @@ STYLE_FILE = Path(__file__).with_name("style.mplstyle")
 TEXT_WIDTH, HALF_WIDTH = 5.5, 2.7
 """Inches: of a figure across the page, and of one of two side by side."""
 
+SPARE_COLOUR = "C6"
+"""One that none of ERM's usual strategies has."""
 MARKERS = "osD^vPX*"
 _STRATEGIES = ("swad", "best", "uniform", "twa-e", "twa", "last")
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from twa.files import read_json
 from twa.report.measured import Measured
 
@@ -10,5 +12,5 @@ def toy_runs(measured: Measured) -> list[dict[str, Any]]:
     return [read_json(file) for file in measured.files]
 
 
-def notes(measured: Measured) -> list[str]:
+def notes(points: pd.DataFrame, measured: Measured) -> list[str]:
     return list(dict.fromkeys(note for run in toy_runs(measured) for note in run["notes"]))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from twa.report.measured import Measured, mean_and_std
-from twa.report.style import HALF_WIDTH, band, line_style
+from twa.report.style import HALF_WIDTH, SPARE_COLOUR, band, line_style
 
 _DASHES = ("--", "-.", ":")
 
@@ -41,7 +41,7 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
     levels = 0
     for position, (label, line) in enumerate(points.groupby("series", sort=False)):
         style = line_style(line.method.iloc[0], position)
-        colour = "0.25" if style["color"] in colours else style["color"]
+        colour = SPARE_COLOUR if style["color"] in colours else style["color"]
         colours.append(colour)
         if line[setting].notna().all():
             line = line.sort_values(setting)
@@ -60,7 +60,7 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
     figure.legend(loc="outside upper center", ncols=3, columnspacing=1.0, handlelength=1.8)
 
 
-def notes(measured: Measured) -> list[str]:
+def notes(points: pd.DataFrame, measured: Measured) -> list[str]:
     found = []
     for cell in measured.spec.cells:
         for metrics in measured.metrics(cell)[:1]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.ticker import Formatter
 
 from twa.report.figures._toy import notes as notes
 from twa.report.figures._toy import toy_runs
@@ -35,9 +36,13 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
         ends = np.array([points.complexity.min(), points.complexity.max()])
         trend = np.polynomial.Polynomial.fit(points.complexity, points.gap, 1)
         axes.plot(ends, trend(ends), color="0.25", zorder=1)
-        axes.set_title(f"r = {r:.3f} (reported: {measured.spec.options['reported_r']})")
+        reported = measured.spec.options["reported_r"]
+        axes.set_title(Formatter.fix_minus(f"Pearson's r = {r:.3f} (reported: {reported})"))
     axes.set(xlabel="Temporal complexity", ylabel="Test loss minus training loss")
-    figure.legend(title="Degree", title_fontsize=7, loc="outside right center", handletextpad=0.1)
+    tight = {"handlelength": 1, "handletextpad": 0.3, "borderpad": 0, "borderaxespad": 0.3}
+    axes.legend(
+        title="Degree", title_fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5), **tight
+    )
 
 
 def _correlation(points: pd.DataFrame) -> float | None:
@@ -51,4 +56,11 @@ def findings(points: pd.DataFrame, measured: Measured) -> list[str]:
     if (r := _correlation(points)) is None:
         return []
     reported = measured.spec.options["reported_r"]
-    return [f"Pearson's r is {r:.3f} over {len(points)} experiments; the paper reports {reported}."]
+    found = [
+        f"Pearson's r is {r:.3f} over {len(points)} experiments; the paper reports {reported}."
+    ]
+    both = ["complexity", "gap"]
+    within = _correlation(points[both] - points.groupby("seed")[both].transform("mean"))
+    if within is not None and points.seed.nunique() > 1:
+        found.append(f"Within seeds, with each seed's means subtracted, it is {within:.3f}.")
+    return found

@@ -1,4 +1,7 @@
-"""The change of held-out loss against the radius of a random step, in a panel for each domain."""
+"""The change of held-out loss against the radius of a random step, in a panel for each domain.
+
+Option: `reported_trials`, the published number of directions.
+"""
 
 import math
 from pathlib import Path
@@ -42,7 +45,7 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
     domains = points.groupby("time")
     columns = min(len(domains), _PANELS_IN_A_ROW)
     rows = math.ceil(len(domains) / columns)
-    figure.set_size_inches(TEXT_WIDTH, 0.6 + 1.25 * rows)
+    figure.set_size_inches(TEXT_WIDTH, 0.9 + 1.2 * rows)
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, (_, domain) in zip(panels, domains, strict=False):
         for position, (label, line) in enumerate(domain.groupby("series", sort=False)):
@@ -54,6 +57,7 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
         axes.set_title(f"Domain {name}, {'future' if is_target else 'past'}", size=7)
         if is_target:
             mark_future(axes)
+    panels[0].locator_params(nbins=4, steps=[1, 2, 4, 5, 10])
     for index in range(len(domains), len(panels)):
         panels[index].set_visible(False)
         panels[index - columns].tick_params(labelbottom=True)
@@ -69,9 +73,6 @@ def findings(points: pd.DataFrame, measured: Measured) -> list[str]:
     return [f"{seeds} seeds with {trials} directions each; bands are standard errors over seeds."]
 
 
-def notes(measured: Measured) -> list[str]:
-    spec = measured.spec
-    finished = sum(len(_files(measured, cell)) for cell in spec.cells)
-    if finished < (wanted := len(spec.cells) * len(spec.seeds)):
-        return [f"Flatness is measured for {finished} of {wanted} results."]
-    return []
+def notes(points: pd.DataFrame, measured: Measured) -> list[str]:
+    trials, reported = points.trials.min(), measured.spec.options.get("reported_trials")
+    return [] if reported in (None, trials) else [f"Trials: {trials} (paper: {reported})."]

@@ -19,7 +19,7 @@ _CLASSES: dict[str, dict[str, Any]] = {
     "Positive": {"color": "C0", "linewidths": 0, "s": 5},
     "Negative": {"facecolor": "none", "edgecolor": "0.35", "linewidths": 0.4, "s": 4},
 }
-_MODELS = {"Stationary": "erm/uniform", "TWA": "erm/twa"}
+_MODELS = {"Stationary": ("erm/uniform", (0, (3, 1))), "TWA": ("erm/twa", "-")}
 
 
 def points(measured: Measured) -> pd.DataFrame:
@@ -46,9 +46,11 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
         for name, look in _CLASSES.items():
             samples = shown[shown.series == name]
             axes.scatter(samples.x1, samples.x2, label=name, **look)
-        for side, (name, method) in enumerate(_MODELS.items()):
+        for side, (name, (method, dashes)) in enumerate(_MODELS.items()):
             model, colour = shown[shown.series == name].iloc[0], line_style(method, 0)["color"]
-            _boundary(axes, math.atan2(model.x2, model.x1), reach, name, colour)
+            _boundary(
+                axes, math.atan2(model.x2, model.x1), reach, colour, label=name, linestyle=dashes
+            )
             place = {"ha": ("left", "right")[side], "va": "top", "transform": axes.transAxes}
             axes.text(side, -0.04, f"{model.accuracy:.0f}%", color=colour, size=7, **place)
         is_future = shown.target.iloc[0]
@@ -61,11 +63,11 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
     figure.legend(*handles, loc="outside upper center", ncols=4, markerscale=1.6)
 
 
-def _boundary(axes: Axes, angle: float, reach: float, label: str, colour: str) -> None:
+def _boundary(axes: Axes, angle: float, reach: float, colour: str, **look: Any) -> None:
     """A line through the origin, with teeth on the side of the weight vector."""
     normal = reach * np.array([math.cos(angle), math.sin(angle)])
     roots = np.outer(np.linspace(-1.5, 1.5, 19), [-normal[1], normal[0]])
-    axes.plot(*roots[[0, -1]].T, color=colour, linewidth=0.9, label=label)
+    axes.plot(*roots[[0, -1]].T, color=colour, linewidth=0.9, **look)
     teeth = [(root, root + 0.09 * normal) for root in roots]
     axes.add_collection(LineCollection(teeth, color=colour, linewidth=0.6))
 
