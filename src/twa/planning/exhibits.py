@@ -10,7 +10,7 @@ from twa.planning.departures import departures
 from twa.planning.descriptions import Description, Shelf, description
 from twa.planning.frozen import changes_since_frozen
 from twa.planning.project import Job, Project
-from twa.planning.selection import is_finished
+from twa.planning.selection import is_finished, is_wanted
 from twa.planning.stages.training import domains_of
 from twa.report.specs import CellSpec, ExhibitSpec
 from twa.settings.plugins import source_file
@@ -30,11 +30,7 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
     cells, results = _cells(project, about, budget, partial)
     changes = _changes(project, about, budget, results)
 
-    files = [
-        file.format(budget=wildcards["budget"], seed=seed)
-        for file in about.files
-        for seed in project.config.seeds
-    ]
+    files = _files(project, about, budget)
     all_cells = _cells(project, about, budget, partial=False)[0] if partial else cells
     paths = [path for cell in cells for path in cell.inputs]
     paths += [file for file in files if not partial or _is_current(project, file)]
@@ -61,7 +57,7 @@ def plan_exhibit(project: Project, shelf: Shelf, stage: str, wildcards: dict[str
         stub=about.stub,
         seeds=project.config.seeds,
         cells=tuple(cells),
-        files=tuple(file for file in dict.fromkeys(files) if file in versions),
+        files=tuple(file for file in files if file in versions),
         partial=partial,
         wanted=len({path for cell in all_cells for path in cell.inputs}.union(files)),
         options=about.options,
@@ -106,6 +102,20 @@ def _cells(
             )
         )
     return cells, firsts
+
+
+def _files(project: Project, about: Description, budget: Budget) -> list[str]:
+    """The further inputs, less those under a result that the `only_*` settings exclude."""
+    config = project.config
+    excluded = tuple(
+        f"{split.result(method, seed).folder}/"
+        for _, _, _, split, method in about.cells(budget)
+        if split and not is_wanted(config, split, method)
+        for seed in config.seeds
+    )
+    prefix = layout.prefix_of(budget)
+    files = (file.format(budget=prefix, seed=seed) for file in about.files for seed in config.seeds)
+    return [file for file in dict.fromkeys(files) if not file.startswith(excluded)]
 
 
 def _changes(
