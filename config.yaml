@@ -9,12 +9,20 @@ device: auto
 
 datasets:
   quickstart: {count: 5, degrees: 15}
+  clear10: {module: clear, classes: 10, size: 256, large: true}
+  clear100: {module: clear, classes: 100, size: 256, large: true}
+  yearbook: {large: true}
+  fmow: {recipe: original, large: true}
+  arxiv: {large: true}
+  huffpost: {large: true}
+  portraits: {large: true}
   rmnist10: {module: rmnist, degrees: 10}
   rmnist15: {module: rmnist, degrees: 15}
   rmnist20: {module: rmnist, degrees: 20}
   rmnist30: {module: rmnist, degrees: 30}
   rmnist-drain: {}
   rgaussian: {}
+  # Beyond the paper.
   elec2: {}
   arxiv-cs: {}
 
@@ -24,6 +32,11 @@ models:
   linear: {module: mlp, hidden: []}
   resnet18: {module: resnet, depth: 18}
   resnet50: {module: resnet, depth: 50}
+  # `weights` may also be a hub name or a path: docs/models.md.
+  resnet18-imagenet: {module: resnet, depth: 18, weights: imagenet}
+  resnet50-imagenet: {module: resnet, depth: 50, weights: imagenet}
+  resnet50-cb0: {module: resnet, depth: 50, weights: cb0}
+  distilbert: {weights: distilbert/distilbert-base-uncased, max_tokens: 300}
   mnist-cnn: {widths: [64, 128, 128, 128]}  # Table 7's digits
   wide-resnet: {widths: [32, 64, 128]}  # Table 7's portraits
   drain-cnn: {widths: [16, 32, 64, 128]}  # Table 13
@@ -50,9 +63,119 @@ recipes:
     methods: [erm/last, erm/best, erm/swad, erm/uniform, erm/twa, erm/twa-e]
     resources: {memory_gb: 2, hours: 0.25}
 
+  # Hours are about twice those of Table 11, on a V100. Memory holds the prepared data.
+  clear:  # B.1
+    when: {dataset: [clear10, clear100]}
+    training: {epochs: 70, batch_per_source: 8, lr: 3.0e-4, crop: 224, flip: true}
+    methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa, erm/twa-e]
+    resources: {threads: 4, memory_gb: 24, hours: 6}
+
+  clear100:
+    when: {dataset: clear100}
+    training: {evaluate_every: 500}  # as SWAD does on its largest dataset
+    resources: {memory_gb: 48, hours: 22}
+
+  yearbook:  # B.2
+    when: {dataset: yearbook}
+    training: {epochs: 20, batch_per_source: 0.8, lr: 1.0e-4}
+    recording: {zone: 1000}
+    selector: {steps: 1000}
+    resources: {threads: 2, memory_gb: 12, hours: 1}
+
+  fmow:  # B.3
+    when: {dataset: fmow}
+    training: {epochs: 30, batch_per_source: 8, lr: 3.0e-4, evaluate_every: 500}
+    resources: {threads: 4, memory_gb: 40, hours: 10}
+
+  text:  # C.2, which follows Wild-Time
+    when: {dataset: [arxiv, huffpost]}
+    training: {steps: 6000, batch: 32}
+    recording: {zone: 1000}
+
+  arxiv:
+    when: {dataset: arxiv}
+    training: {batch: 64, evaluate_every: 200}
+
+  cb0:  # B.1
+    when: {model: resnet50-cb0}
+    training: {lr: 1.0e-4}
+
+  pretrained:  # Tables 5 and 6
+    when: {model: [resnet50-cb0, resnet50-imagenet]}
+    methods: [erm/best, erm/swad, erm/uniform, erm/twa, miro/best, miro/swad, miro/twa]
+
+  distilbert:  # C.2
+    when: {model: distilbert}
+    training: {optimizer: adamw, lr: 2.0e-5, weight_decay: 0.01}
+    resources: {threads: 4, memory_gb: 32, hours: 3, weights_mb: 270}
+
+  dda-setting:  # Table 7
+    when: {dataset: [rmnist10, rmnist15, rmnist20, rmnist30, rgaussian, portraits]}
+    training: {steps: 5001, batch_per_domain: 64, lr: 1.0e-3}
+    methods: [erm/best, erm/swad, erm/uniform, erm/twa, dda/best, dda/twa]
+    resources: {threads: 2, hours: 2}
+
+  rgaussian:
+    when: {dataset: rgaussian}
+    resources: {gpus: 0}
+
+  drain-setting:  # Table 13. Training is 768 steps, so the zone is shorter in proportion.
+    when: {dataset: rmnist-drain}
+    training: {epochs: 60, batch: 250, lr: 1.0e-3, evaluate_every: 25}
+    recording: {zone: 250}
+    methods: [erm/best, erm/swad, erm/uniform, erm/twa, dda/best, dda/twa]
+    resources: {threads: 2, hours: 1}
+
+  # Beyond the paper, with settings chosen on source validation.
+  elec2:
+    when: {dataset: elec2}
+    training: {steps: 6000, batch: 256, lr: 3.0e-3, evaluate_every: 250}
+    experts:
+      every: {steps: 200}
+    methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa, erm/twa-e]
+    resources: {gpus: 0, memory_gb: 2, hours: 0.25}
+
+  arxiv-cs:
+    when: {dataset: arxiv-cs, model: bow}
+    training: {steps: 1500, batch: 128, lr: 2.0e-3}
+    recording: {zone: 500}
+    experts:
+      every: {steps: 200}
+    methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa, erm/twa-e]
+    resources: {gpus: 0, memory_gb: 2, hours: 0.25}
+
+  time-aware-baselines:  # B.1 and B.2. The rate of decay is CIDA's own: it halves in 50 epochs
+    when: {dataset: [clear10, clear100, yearbook], algorithm: [cida, pcida, adagraph]}
+    training: {batch: 64, lr: 1.0e-3, lr_decay: 0.9862}
+
+  cida:
+    when: {dataset: [clear10, clear100, yearbook], algorithm: [cida, pcida]}
+    training: {weight_decay: 5.0e-4}
+
+  resnet18-size:
+    when: {model: [resnet18, resnet18-imagenet]}
+    resources: {weights_mb: 45}
+
+  resnet50-size:
+    when: {model: [resnet50, resnet50-cb0, resnet50-imagenet]}
+    resources: {weights_mb: 95}
+
   cpu:
     when: {budget: cpu}
     resources: {gpus: 0, threads: 1, memory_gb: 4, hours: 1}
+
+  cpu-prior-benchmarks:  # Table 7 with a tenth of the steps, at ten times the learning rate
+    when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30, rgaussian]}
+    training: {steps: 501, batch_per_domain: 8, lr: 1.0e-2, evaluate_every: 50}
+    recording: {zone: 150}
+
+  cpu-mnist-cnn:
+    when: {budget: cpu, model: mnist-cnn}
+    model: {widths: [8, 16, 16, 32], hidden: [32]}
+
+  cpu-discriminator:
+    when: {budget: cpu, algorithm: [cida, pcida]}
+    algorithm: {hidden: [64, 64, 64]}
 
 # Further changes, written after a plus in a path: erm+frozen, twa+k5.
 variants:

@@ -68,7 +68,7 @@ def wait_for(condition, snakemake, log):
 
 
 def test_a_table_is_built_on_slurm_despite_an_interruption(tmp_path, inside):
-    miniatures.clear(tmp_path / "downloads")
+    miniatures.clear(tmp_path / "downloads", classes=3)
     placed = miniatures.placed(tmp_path / "downloads")
     clone = Clone(tmp_path / "my project", SMALL, placed)
     run = clone.folder / "results" / SPLIT / "erm/seed0"

@@ -17,8 +17,6 @@ from twa.settings.specs import DataSpec, ExpertsSpec, FetchSpec, RunSpec
 Pending = Mapping[str, Collection[str]]
 """For each rule, the folder of every job that is due."""
 
-_PAPER_SIZE_HOURS = 1
-
 
 def outlook(project: Project, pending: Pending) -> str:
     counts = [f"{len(folders)} {rule}" for rule, folders in pending.items() if rule != "freeze"]
@@ -65,14 +63,20 @@ def outlook(project: Project, pending: Pending) -> str:
 
 def gpu_warning(project: Project, trainings: Sequence[Job]) -> str | None:
     """For trainings that are about to run on this machine."""
-    heavy = [j for j in trainings if j.resources.gpus and j.resources.hours > _PAPER_SIZE_HOURS]
+    heavy = [job for job in trainings if _is_paper_size(project, job)]
     if not heavy or (given_gpus() and project.config.device != "cpu"):
         return None
     return (
         f"{len(heavy)} of these trainings are of the paper's size, and here they would run without "
-        "a GPU, for days each. Use a cluster (--profile slurm), or the smaller settings: "
+        "a GPU, for hours to weeks each. Use a cluster (--profile slurm), or the smaller settings: "
         "--config budget=cpu, and paths under results/cpu/."
     )
+
+
+def _is_paper_size(project: Project, job: Job) -> bool:
+    assert isinstance(job.spec, RunSpec)
+    is_large = project.config.datasets[job.spec.run.split.dataset].large
+    return bool(job.resources.gpus) and (is_large or job.resources.hours > 1)
 
 
 def spelled_bytes(size: int | None) -> str:
