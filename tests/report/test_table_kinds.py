@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 import yaml
 from made_up import small_home, stage, write_metrics, write_store
-from support import HOME, RUN, assert_compiles, build, project_in
+from support import HOME, RUN, assert_compiles, build, everywhere, project_in
 
 from twa.errors import UserError
 
@@ -72,6 +72,9 @@ def test_table_1_counts_the_prepared_data(tmp_path):
     assert "Blobs: Some are missing. Partial: 1 of 2 results" in markdown
     assert list(csv.loc["Blobs", "Samples"][["mean", "reported"]]) == ["1234", "1200.0"]
     assert_compiles(project.results / "partial/tables/test.tex")
+
+    cropped = project_in(tmp_path, everywhere(training={"crop": 7}), home=tmp_path)
+    assert "| (7, 7, 3) |" in rendered(cropped, "partial/")[0]
 
     small_home(tmp_path, {"tables/test": table})
     with pytest.raises(UserError, match="has no 'Models' for 'Blobs'"):

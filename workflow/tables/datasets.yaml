@@ -1,8 +1,8 @@
 paper: Table 1
 kind: datasets
 caption: >-
-  The benchmarks and their set-ups. Samples, classes and shapes are counted in the prepared data.
-  A split is named by its last source on CLEAR, and by its first target year elsewhere.
+  The benchmarks and their set-ups. Samples, classes and shapes are those of the prepared data,
+  after any crop. A split is named by its last source on CLEAR, and by its first target elsewhere.
 budgets: [paper]
 stub: ["", Benchmark]
 columns:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from twa import layout
 from twa.errors import UserError
-from twa.layout import Budget, Result
+from twa.layout import Budget, Result, Split
 from twa.planning.departures import departures
 from twa.planning.descriptions import Description, Shelf, description
 from twa.planning.frozen import changes_since_frozen
@@ -14,7 +14,7 @@ from twa.planning.selection import is_finished, is_wanted
 from twa.planning.stages.training import domains_of
 from twa.report.specs import CellSpec, ExhibitSpec
 from twa.settings.plugins import source_file
-from twa.settings.resolve import count_domains
+from twa.settings.resolve import count_domains, settings_for
 from twa.settings.specs import RunSpec
 
 _USUAL_SEEDS = (0, 1, 2)
@@ -73,7 +73,7 @@ def _cells(
     """The cells, and the first seed's result of each."""
     cells, firsts = [], []
     for group, row, column, split, method in about.wanted_cells(project.config, budget):
-        results, store = [], None
+        results, store, crop = [], None, None
         if split:
             domains = domains_of(project, split.dataset)
             sources, targets = count_domains(split, domains)
@@ -83,6 +83,7 @@ def _cells(
             firsts.append(results[0])
         elif dataset := about.given("dataset", group, row, column):
             store = f"{layout.DATA.format(dataset=dataset)}/store.json"
+            crop = settings_for(project.config, Split(budget, dataset, "", "")).training.crop
         reported = row.reported[about.columns.index(column)] if row.reported else None
         cells.append(
             CellSpec(
@@ -96,6 +97,7 @@ def _cells(
                 control=row.control,
                 results=tuple(r.metrics for r in results if not partial or is_finished(project, r)),
                 store=store if store and (not partial or _is_current(project, store)) else None,
+                crop=crop,
                 reported=reported,
                 incomparable=about.given("incomparable", group, row, column) or None,
                 damaged=row.damaged.get(column.name) or row.damaged.get("all"),

@@ -28,6 +28,8 @@ class CellSpec(Strict):
     """Each seed's metrics.json. A partial exhibit lists only the finished ones."""
     store: str | None
     """The store.json of a cell about a dataset alone. A partial exhibit lists it once prepared."""
+    crop: int | None
+    """The side to which training crops that store's images."""
     reported: str | None
     damaged: str | None
     incomparable: str | None

@@ -30,6 +30,7 @@ def _cell(measured: Measured, place: CellSpec) -> Cell:
     if (store := measured.store(place)) is None:
         return Cell(place)
     if place.column == _SHAPE:
-        channels_last = [*store["sample"][1:], *store["sample"][:1]]
+        channels, sides = store["sample"][:1], store["sample"][1:]
+        channels_last = [*(place.crop or side for side in sides), *channels]
         return Cell(place, text=f"({', '.join(map(str, channels_last))})" if channels_last else "")
     return Cell(place, _COUNTS[place.column](store), decimals=0)
