@@ -26,12 +26,10 @@ def verify(file: Path, download: Download, accepted: str | None = None) -> tuple
     if _is_web_page(file):
         raise Fault("it is a web page (HTML) and not the file")
     sha256 = checksum_of(file, "sha256")
-    expected = download.checksum or accepted or sha256
+    expected, found = download.checksum or accepted or sha256, sha256
     algorithm = expected.partition(":")[0]
-    if download.gunzip or algorithm != "sha256":
-        found = checksum_of(file, algorithm, download.gunzip and expected == download.checksum)
-    else:
-        found = sha256
+    if download.checksum and (download.gunzip or algorithm != "sha256"):
+        found = checksum_of(file, algorithm, download.gunzip)
     if found == expected or sha256 == accepted:
         return sha256, found != expected
     if download.size and size < 0.8 * download.size and not accepted:

@@ -110,19 +110,14 @@ def _fetched(
     for form, url in addresses:
         target = site.downloads / form.path
         _refuse_to_replace(target)
-        # Mirrors may differ in their bytes, so each continues only what it began.
-        scratch = work / hashlib.sha256(url.encode()).hexdigest()[:16]
-        log.info("fetching %s", url)
-        file = None
         try:
-            file = transfer(url, scratch, form.size)
-            checksum, substitute = verify(file, form, accepted.get(form.path))
+            file, checksum, substitute = _from_address(
+                form, url, work, accepted.get(form.path) or _recorded(form, target)
+            )
         except Fault as fault:
-            log.warning("%s: %s", url, fault)
             faults.append(f"  {url}: {fault}")
             hint = _accepting(form, fault) or hint
-            if file:
-                shutil.rmtree(scratch)
+            log.warning("%s: %s", url, fault)
             continue
         _refuse_to_replace(target)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -135,6 +130,24 @@ def _fetched(
         return Found(form.path, target.stat().st_size, checksum, substitute)
     lines = [f"Could not download {download.path}.", *faults, _placing(download, site), hint]
     raise UserError("\n".join(filter(None, lines)))
+
+
+def _from_address(
+    form: Download, url: str, work: Path, accepted: str | None
+) -> tuple[Path, str, bool]:
+    if accepted and (kept := work / accepted.replace(":", "-")).is_file():
+        return kept, *verify(kept, form, accepted)
+    log.info("fetching %s", url)
+    # Mirrors may differ in their bytes, so each continues only what it began.
+    scratch = work / hashlib.sha256(url.encode()).hexdigest()[:16]
+    file = transfer(url, scratch, form.size)
+    try:
+        return file, *verify(file, form, accepted)
+    except Fault as fault:
+        if isinstance(fault, WrongChecksum):  # Accepting it should not cost a second transfer.
+            file.replace(work / fault.sha256.replace(":", "-"))
+        file.unlink(missing_ok=True)
+        raise
 
 
 def _refuse_to_replace(target: Path) -> None:

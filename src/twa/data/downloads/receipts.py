@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from twa.data.downloads import locate
 from twa.errors import UserError
 from twa.files import read_json
 from twa.settings.base import Download
@@ -17,11 +16,12 @@ def notes_on(downloads: Sequence[Download], receipt: Path, site: Site) -> list[s
     entries = read_json(receipt)["files"]
     sizes = {site.downloads / entry["path"]: entry["size"] for entry in entries}
     for download in downloads:
-        file = locate(download, site)
-        if sizes.get(file, -1) != (file.stat().st_size if file.is_file() else None):
+        file = site.downloads / (download.present(site.downloads) or download).path
+        size = file.stat().st_size if file.is_file() else None
+        if not file.exists() or sizes.get(file, -1) != size:
+            receipt.unlink()  # This makes the next run fetch or check the file.
             raise UserError(
-                f"{file} is not what was checked before. To check it, delete {receipt} and run: "
-                f"snakemake {receipt}"
+                f"{file} has gone or changed since it was checked. Run the same command again."
             )
     substitutes = sum(entry["substitute"] for entry in entries)
     if not substitutes:

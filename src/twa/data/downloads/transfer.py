@@ -54,8 +54,9 @@ def _resumed_or_anew(url: str, scratch: Path, size: int | None) -> Path:
         return _attempt(url, scratch, size)
     except _CannotResume:
         log.info("%s cannot be resumed; starting from the beginning", url)
-        shutil.rmtree(scratch)
-        return _attempt(url, scratch, size)
+        # Beside the earlier part, which is still of use if the refusal was a passing one.
+        shutil.rmtree(scratch / "anew", ignore_errors=True)
+        return _attempt(url, scratch / "anew", size)
 
 
 def _attempt(url: str, scratch: Path, size: int | None) -> Path:
@@ -121,7 +122,7 @@ def _root_of(error: BaseException) -> BaseException:
 
 
 def _bytes_in(scratch: Path) -> int:
-    return sum(file.stat().st_size for file in scratch.glob("*"))
+    return max((file.stat().st_size for file in scratch.rglob("*") if file.is_file()), default=0)
 
 
 def _reporter(size: int | None) -> Callable[[int, int | None], None]:

@@ -1,0 +1,331 @@
+"""What can go wrong between an address and a checked file, against a server on loopback."""
+
+import gzip
+import hashlib
+import json
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import miniatures
+import numpy as np
+import pytest
+from miniatures import Server, placed
+from miniatures.server import PAGE
+from support import Clone, build, project_in
+
+from twa.cli.main import main
+from twa.data.downloads import locate, transfer
+from twa.data.downloads.fetch import obtain
+from twa.errors import UserError
+from twa.settings.base import Download
+from twa.settings.specs import Site
+
+CONTENT = np.random.default_rng(0).bytes(3 * 2**20)
+SHA256 = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
+FIRST, SECOND = "first/set.bin", "second/set.bin"
+
+
+@pytest.fixture
+def server(tmp_path):
+    for path in FIRST, SECOND:
+        put(tmp_path / "host" / path, CONTENT)
+    with Server(tmp_path / "host") as server:
+        yield server
+
+
+@pytest.fixture
+def download(server):
+    md5 = hashlib.md5(CONTENT).hexdigest()
+    return Download("source/set.bin", (f"{server.url}/{FIRST}",), len(CONTENT), f"md5:{md5}")
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "results", tmp_path / "down loads")
+
+
+def put(file, content):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content)
+    return file
+
+
+def failure(download, site, accepted=None):
+    with pytest.raises(UserError) as caught:
+        obtain(download, site, accepted or {})
+    return str(caught.value)
+
+
+def snapshot(folder):
+    """Changes if anything below the folder is made, removed, replaced or written to."""
+    stats = {path: path.lstat() for path in [folder, *folder.rglob("*")]}
+    return {path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_mode) for path, s in stats.items()}
+
+
+def test_a_file_is_fetched_once_and_leaves_no_parts(server, download, site):
+    assert obtain(download, site, {}) == obtain(download, site, {})
+    assert obtain(download, site, {}).checksum == SHA256
+    assert locate(download, site).read_bytes() == CONTENT
+    assert server.requests == [(FIRST, 0)]
+    assert sum(f.stat().st_size > 100 for f in site.downloads.rglob("*") if f.is_file()) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "message", "attempts"),
+    [
+        ("page", "it is a web page (HTML)", 1),
+        (404, "the server answered HTTP 404 Not Found", 1),
+        (403, "the server answered HTTP 403 Forbidden", 1),
+        (500, "the server answered HTTP 500 Internal Server Error", 3),
+        ("nothing", "the transfer was cut off after 0 bytes", 3),
+        ("silent", "the server was silent for 0.2 seconds", 3),
+        ("altered", "its checksum is md5:", 1),
+    ],
+)
+def test_each_fault_has_its_own_message(
+    server, download, site, monkeypatch, fault, message, attempts
+):
+    if fault == "silent":
+        monkeypatch.setattr(transfer, "TIMEOUT", 0.2)
+    server.faults[FIRST] = [fault] * 9
+    said = failure(download, site)
+    assert f"{download.urls[0]}: {message}" in said
+    assert f"Place it by hand as {site.downloads / 'source/set.bin'}," in said
+    assert not download.present(site.downloads)
+    assert said.count("http://") == 1
+    assert fault == "silent" or len(server.requests) == attempts
+
+    monkeypatch.setattr(transfer, "TIMEOUT", 60)
+    server.faults.clear()
+    assert obtain(download, site, {}).checksum == SHA256
+
+
+def test_a_dead_host_is_named(download, site):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/set.bin"
+        said = failure(replace(download, urls=(url,)), site)
+    assert f"{url}: the server could not be reached" in said
+    assert "refused" in said
+
+
+def test_a_failed_handshake_is_named_and_not_retried_in_the_clear(server, download, site):
+    url = download.urls[0].replace("http:", "https:")
+    assert "no secure connection could be made" in failure(replace(download, urls=(url,)), site)
+    assert server.requests == []
+
+
+def test_a_web_page_is_refused_without_a_checksum_too(server, download, site):
+    server.faults[FIRST] = ["page"]
+    assert "web page" in failure(replace(download, checksum=None), site)
+
+
+def test_a_passing_fault_is_retried(server, download, site):
+    server.faults[FIRST] = [503, 429]
+    assert obtain(download, site, {}).checksum == SHA256
+
+
+@pytest.mark.parametrize("fault", ["page", 404, 500, "nothing", "altered"])
+def test_the_next_mirror_makes_up_for_a_bad_one(server, download, site, fault):
+    server.faults[FIRST] = [fault] * 9
+    both = replace(download, urls=(*download.urls, f"{server.url}/{SECOND}"))
+    assert obtain(both, site, {}).checksum == SHA256
+    assert server.requests[-1] == (SECOND, 0)
+
+
+def test_a_cut_off_file_is_continued_by_a_later_run(server, download, site):
+    server.faults[FIRST] = ["cut", *["nothing"] * 4]
+    assert "cut off after 1,572,864 bytes" in failure(download, site)
+    assert not download.present(site.downloads)
+    assert obtain(download, site, {}).checksum == SHA256
+    assert server.requests[-1] == (FIRST, len(CONTENT) // 2)
+
+
+def test_attempts_that_get_further_are_not_counted(server, download, site):
+    server.faults[FIRST] = ["cut", 503, None, "cut", 503]
+    assert obtain(download, site, {}).checksum == SHA256
+    assert not server.faults[FIRST]
+
+
+def test_a_server_that_cannot_resume_is_read_from_the_start(server, download, site):
+    server.faults[FIRST] = ["cut", "whole", "whole"]
+    assert obtain(download, site, {}).checksum == SHA256
+    assert server.requests[-1] == (FIRST, 0)
+
+
+def test_a_page_in_place_of_the_rest_does_not_cost_the_first_part(server, download, site):
+    server.faults[FIRST] = ["cut", None, 503, "page"]
+    assert "web page" in failure(download, site)
+    assert obtain(download, site, {}).checksum == SHA256
+    assert server.requests[-1] == (FIRST, len(CONTENT) // 2)
+
+
+def test_jobs_that_share_a_file_fetch_it_once(server, download, site):
+    with ThreadPoolExecutor(4) as pool:
+        found = set(pool.map(lambda _: obtain(download, site, {}), range(4)))
+    assert len(found) == 1
+    assert server.requests == [(FIRST, 0)]
+
+
+def test_the_advice_on_a_wrong_checksum_works_without_a_second_transfer(server, download, site):
+    server.faults[FIRST] = ["altered"]
+    entry = re.search(r"checksums: \{'(.+)': '(.+)'\}", failure(download, site))
+    assert obtain(download, site, {entry[1]: entry[2]}).substitute
+    assert locate(download, site).read_bytes()[:-1] == CONTENT[:-1]
+    assert len(server.requests) == 1
+
+
+def test_an_unknown_checksum_is_recorded_and_then_enforced(server, download, site):
+    download = replace(download, checksum=None)
+    obtain(download, site, {})
+    file = locate(download, site)
+    assert file.with_name("set.bin.sha256").read_text() == f"{SHA256[7:]}  set.bin\n"
+    file.write_bytes(CONTENT[:-1])
+    assert f"where {SHA256} is expected" in failure(download, site)
+    file.unlink()
+    server.faults[FIRST] = ["altered"]
+    assert f"where {SHA256} is expected" in failure(download, site)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "it is empty"),
+        (b"\n" + PAGE, "it is a web page"),
+        (CONTENT[:1000], "it seems cut off, with 1,000 of about 3,145,728 bytes"),
+        (CONTENT[::-1], "its checksum is md5:"),
+    ],
+    ids=["empty", "page", "cut", "other"],
+)
+def test_a_bad_placed_file_is_named_and_left_alone(server, download, site, content, message):
+    file = put(site.downloads / download.path, content)
+    before = snapshot(site.downloads)
+    assert f"{file} cannot be used: {message}" in failure(download, site)
+    assert snapshot(site.downloads) == before
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("path", ["source/set.bin", "source/unpacked/one.png"])
+def test_a_placed_file_or_folder_needs_no_network_and_no_writing(server, download, site, path):
+    put(site.downloads / path, CONTENT)
+    download = replace(download, checksum=None, instead=(Download("source/unpacked"),))
+    before = snapshot(site.downloads)
+    assert path.startswith(obtain(download, site, {}).path)
+    assert snapshot(site.downloads) == before
+    assert server.requests == []
+
+
+def test_an_empty_folder_is_not_the_data(download, site):
+    (site.downloads / "source/unpacked").mkdir(parents=True)
+    download = replace(download, instead=(Download("source/unpacked"),))
+    assert obtain(download, site, {}).checksum == SHA256
+
+
+def test_a_link_to_an_unmounted_disk_is_not_replaced(server, download, site, tmp_path):
+    (site.downloads / "source").mkdir(parents=True)
+    (site.downloads / download.path).symlink_to(tmp_path / "unmounted/set.bin")
+    assert "is a link to nothing" in failure(download, site)
+    assert (site.downloads / download.path).is_symlink()
+    assert server.requests == []
+
+
+def test_a_folder_that_cannot_be_written_is_named(download, site):
+    put(site.downloads / "source", b"a file, where a folder is needed")
+    assert f"Cannot download into {site.downloads / 'source'}" in failure(download, site)
+
+
+def test_a_file_without_an_address_must_be_placed(site):
+    download = Download("source/set.bin", advice="Ask its authors.")
+    assert download.by_hand
+    assert failure(download, site).endswith("and run the command again. Ask its authors.")
+
+
+def test_any_compression_of_the_right_content_will_do(download, site):
+    download = replace(download, gunzip=True)
+    file = put(site.downloads / download.path, gzip.compress(CONTENT, 0))
+    assert not obtain(download, site, {}).substitute
+    file.write_bytes(file.read_bytes()[:5000])
+    assert "it is cut off after 5,000 bytes" in failure(download, site)
+
+
+def test_hub_files_come_through_the_hubs_client(server, download, site, monkeypatch, tmp_path):
+    from huggingface_hub import constants
+
+    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    put(server.folder / "owner/net/resolve/v2/set.bin", CONTENT)
+    assert "HTTP 404" in failure(replace(download, urls=("hf://owner/net/set.bin",)), site)
+    found = obtain(replace(download, urls=("hf://owner/net@v2/set.bin",)), site, {})
+    assert found.checksum == SHA256
+
+
+def test_one_message_lists_every_missing_file_and_keeps_the_others(tmp_path):
+    miniatures.elec2(tmp_path / "host")
+    with Server(tmp_path / "host") as server:
+        server.faults.update({"elec2/X.npy": [404], "elec2/indices.json": ["page"]})
+        with pytest.raises(UserError, match=r"(?s)X\.npy.*HTTP 404.*indices\.json.*web page"):
+            build(project_in(tmp_path, server.config()), "data/elec2")
+    assert [file.name for file in tmp_path.glob("downloads/elec2/[!.]*")] == ["Y.npy"]
+    assert not (tmp_path / "results/data/elec2/download/receipt.json").exists()
+
+
+def test_a_file_that_changed_after_its_check_is_checked_again(tmp_path):
+    miniatures.elec2(tmp_path / "raw")
+    project = project_in(tmp_path, placed(tmp_path / "raw"))
+    build(project, "data/elec2/download")
+    miniatures.elec2(tmp_path / "raw", size=9)
+    with pytest.raises(UserError, match=r"X\.npy has gone or changed"):
+        build(project, "data/elec2")
+    with pytest.raises(UserError, match=r"X\.npy cannot be used"):
+        build(project, "data/elec2")
+
+
+def test_a_mirror_for_no_source_is_refused(tmp_path):
+    project = project_in(tmp_path, {"mirrors": {"arxiv-cs": "http://127.0.0.1/arxiv"}})
+    with pytest.raises(UserError, match="Did you mean 'arxiv_cs'"):
+        project.job("data/arxiv-cs/download")
+
+
+def test_the_download_command_restores_files_and_touches_no_result(tmp_path, capsys):
+    miniatures.elec2(tmp_path / "host")
+    with Server(tmp_path / "host") as server:
+        (tmp_path / "config.local.yaml").write_text(json.dumps(server.config()))
+        assert main(["download", "elec2", "rgaussian"]) == 0
+        assert main(["download", "elek2"]) == 1
+    printed = capsys.readouterr()
+    assert "downloads/elec2/X.npy" in printed.out
+    assert "Did you mean 'elec2'?" in printed.err
+    assert (tmp_path / "downloads/elec2/X.npy").is_file()
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.slow
+def test_the_workflow_outlasts_a_dead_host_and_spares_raw_files(tmp_path):
+    host, raw = tmp_path / "host", tmp_path / "downloads"
+    miniatures.elec2(host)
+    (host / "mnist").mkdir()
+    store = "results/data/elec2/store.json"
+    with Server(host) as server:
+        clone = Clone(tmp_path, server.config())
+        other = "results/data/rmnist-drain/store.json"
+        output = clone.run("snakemake", "-c1", other, store, succeeds=False)
+    assert "Place it by hand as downloads/mnist/train-images-idx3-ubyte.gz" in output
+    assert "Traceback" not in output
+    assert (tmp_path / store).exists()
+
+    before = snapshot(raw)
+    assert "prepare data/elec2" in clone.run("snakemake", "-c1", "--forceall", store)
+    assert snapshot(raw) == before
+
+    moved = {"downloads": "elsewhere", "mirrors": {"elec2": f"{server.url}/moved"}}
+    clone.configure(server.config(), moved)
+    published = tmp_path / "src/twa/data/downloads/published.py"
+    published.write_text(published.read_text().replace("/BaiTheBest/", "/renamed/"))
+    assert clone.pending(store) == {}
