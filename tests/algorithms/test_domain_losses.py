@@ -9,11 +9,11 @@ import pytest
 import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
-from trainers import CLASSES, batch_for, step, trainer_of
+from trainers import CLASSES, ROWS, batch_for, step, trainer_of
 
 from twa.algorithms import coral, groupdro, irm, mldg, mmd, mtl
 from twa.data.store import Shape
-from twa.models import cnn
+from twa.models import cnn, mnist_cnn
 
 
 def domains_in(batch):
@@ -132,15 +132,25 @@ def meta_gradient(model, pairs, beta):
 
 
 @pytest.mark.parametrize("beta", [0, 0.5])
-def test_mldg_takes_the_next_domains_gradient_at_the_moved_weights(beta):
-    trainer = trainer_of(mldg, training={"lr": 0.1}, beta=beta)
+@pytest.mark.parametrize(
+    "task",
+    [
+        {},
+        {"shape": replace(ROWS, kind="text")},
+        {"shape": Shape("images", (1, 4, 4), CLASSES), "backbone": (mnist_cnn, {"widths": (16,)})},
+    ],
+    ids=["at once", "in turn", "images"],
+)
+def test_mldg_takes_the_next_domains_gradient_at_the_moved_weights(task, beta):
+    trainer = trainer_of(mldg, **task, training={"lr": 0.1}, beta=beta).double()
     batch = batch_for(trainer)
+    batch = replace(batch, x=batch.x.double())
     first, *rest = domains_in(batch)
     rings = [[(first, a), (a, b), (b, first)] for a, b in permutations(rest)]
     candidates = [meta_gradient(trainer.model, ring, beta) for ring in rings]
     step(trainer, batch)
     found = torch.cat([p.grad.flatten() for p in trainer.parameters()])
-    assert min((found - each).abs().max() for each in candidates) < 1e-5
+    assert min((found - each).abs().max() for each in candidates) < 1e-8
 
 
 def test_mldg_updates_batchnorms_statistics():

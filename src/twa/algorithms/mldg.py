@@ -3,7 +3,9 @@
 A step on one domain should also lower the loss of another, its successor on a shuffled ring.
 """
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -63,7 +65,24 @@ class Trainer(Algorithm):
 
         buffers = {k: torch.stack([v] * batch.groups) for k, v in self.model.named_buffers()}
         samples = (batch.by_domain(values)[domains] for values in (batch.x, batch.t, batch.y))
-        gradients, losses = vmap(grad_and_value(loss), randomness="different")(
-            weights, buffers, *samples
-        )
+        # The attention masks of transformers branch on their input, which vmap cannot follow.
+        each = _in_turn if self.task.shape.kind == "text" else _at_once
+        gradients, losses = each(grad_and_value(loss), weights, buffers, *samples)
         return gradients, losses.mean(), buffers
+
+
+def _at_once(function: Callable[..., Any], *inputs: Any) -> tuple[Named, Tensor]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "There is a performance drop")  # In average pooling.
+        return vmap(function, randomness="different")(*inputs)
+
+
+def _in_turn(
+    function: Callable[..., Any], weights: Named, buffers: Named, *samples: Tensor
+) -> tuple[Named, Tensor]:
+    results = [
+        function(*({k: v[d] for k, v in named.items()} for named in (weights, buffers)), *domain)
+        for d, domain in enumerate(zip(*samples, strict=True))
+    ]
+    gradients = {k: torch.stack([found[k] for found, _ in results]) for k in weights}
+    return gradients, torch.stack([loss for _, loss in results])
