@@ -11,13 +11,12 @@ PAGE = b"<!DOCTYPE html><html><body>This file is too large to be scanned for vir
 
 def checksums(folder):
     """What lets these files stand in for the published ones."""
-    return {
-        file.relative_to(
-            folder
-        ).as_posix(): f"sha256:{hashlib.sha256(file.read_bytes()).hexdigest()}"
-        for file in folder.glob("*/*")
-        if file.is_file()
-    }
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    return {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+
+
+def _sha256(file):
+    return f"sha256:{hashlib.sha256(file.read_bytes()).hexdigest()}"
 
 
 def placed(folder):
