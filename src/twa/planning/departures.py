@@ -6,45 +6,68 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from twa.errors import UserError
 from twa.layout import Result, Run
 from twa.planning.frozen import differences
 from twa.planning.project import Project
 from twa.settings import resolve
 from twa.settings.config import Config, load_config
+from twa.settings.specs import RunSpec
+
+Difference = tuple[str, Any, Any]
+"""A setting's name, its published value, and ours."""
 
 
 def departures(project: Project, results: Iterable[Result]) -> list[str]:
     published = project.once("published", lambda: load_config(project.home / "workflow/paper.yaml"))
-    found: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    found: dict[str, dict[str, dict[str, None]]] = {}
     foreign: dict[str, None] = {}
     for result in results:
-        key = ("departures", result)
-        changes = project.once(key, partial(_differences, project, published, result))
-        if changes is None:
-            split = result.run.split
-            foreign[f"{split.model} on {split.dataset}"] = None
-        for name, theirs, ours in changes or ():
-            both = found.setdefault(name, ({}, {}))
-            both[0][_spelled(ours)] = both[1][_spelled(theirs)] = None
+        if unknown := _not_in(published, result):
+            foreign[unknown] = None
+            continue
+        compare = partial(_differences, project, published, result)
+        for name, theirs, ours in project.once(("departures", result), compare):
+            found.setdefault(name, {}).setdefault(_spelled(ours), {})[_spelled(theirs)] = None
 
     notes = [f"Not a set-up of the paper: {', '.join(foreign)}."] if foreign else []
-    if found:
-        listed = (f"{k} {' or '.join(a)} (paper: {' or '.join(b)})" for k, (a, b) in found.items())
+    listed = [
+        f"{name} {ours} (paper: {' or '.join(theirs)})"
+        for name, values in found.items()
+        for ours, theirs in values.items()
+    ]
+    if listed:
         notes.append(f"Departs from the paper's settings: {'; '.join(listed)}.")
     return notes
 
 
-def _differences(
-    project: Project, published: Config, result: Result
-) -> list[tuple[str, Any, Any]] | None:
+def _not_in(published: Config, result: Result) -> str | None:
+    """The part of a result's path that the paper has no settings for, if there is one."""
+    split = result.run.split
+    if split.dataset not in published.datasets or split.model not in published.models:
+        return f"{split.model} on {split.dataset}"
+    for name, known in (
+        (result.run.algorithm, published.names("algorithms")),
+        (result.strategy, published.names("strategies")),
+    ):
+        bare, *variants = name.split("+")
+        if bare not in known or set(variants) - published.variants.keys():
+            return name
+    return None
+
+
+def _differences(project: Project, published: Config, result: Result) -> list[Difference]:
     run = replace(result.run, split=replace(result.run.split, budget="paper"))
-    ours = project.job(result.folder).frozen
-    try:
-        theirs = _published_settings(published, run, result.strategy, ours)
-    except UserError:
-        return None
-    return list(differences(theirs, {section: ours[section] for section in theirs}))
+    job = project.job(result.folder)
+    assert isinstance(job.spec, RunSpec)
+    theirs = _published_settings(published, run, result.strategy, job.frozen)
+    found = list(differences(theirs, {section: job.frozen[section] for section in theirs}))
+    # An algorithm's own settings mean little without its name, as a table has many algorithms.
+    algorithm = f"{resolve.bare(run.algorithm)}."
+    found = [(name.replace("algorithm.", algorithm, 1), *values) for name, *values in found]
+    for file in job.spec.model.declared().downloads():
+        if file.checksum and project.config.checksums.get(file.path) not in (None, file.checksum):
+            found.append((file.path, "the published file", "replaced"))
+    return found
 
 
 def _published_settings(
@@ -69,5 +92,5 @@ def _spelled(value: Any) -> str:
     if value is None:
         return "unset"
     if isinstance(value, float):
-        return f"{value:g}"
+        return f"{value:.12g}"
     return value if isinstance(value, str) else json.dumps(value)
