@@ -9,7 +9,8 @@ from torch import nn
 from torchvision import models
 from torchvision.transforms.functional import normalize
 
-from twa.data.downloads.weights import IMAGENET, named_file
+from twa.data.downloads import locate
+from twa.data.downloads.weights import CB0, IMAGENET, named_file
 from twa.data.store import Shape
 from twa.errors import UserError
 from twa.models import resnet
@@ -100,6 +101,13 @@ def test_an_archive_without_cb0_is_named():
         archive.writestr("train/class_names.txt", "bus")
     with pytest.raises(UserError, match=r"clear\.zip holds no moco_b0/state_dict\.pth\.tar"):
         built("clear.zip")
+
+
+def test_a_placed_cb0_file_is_preferred_to_the_archive(tmp_path):
+    (tmp_path / "cb0").mkdir()
+    for name in ("clear10-train.zip", "state_dict.pth.tar"):
+        (tmp_path / "cb0" / name).touch()
+    assert locate(CB0, Site(Path(), downloads=tmp_path)).name == "state_dict.pth.tar"
 
 
 @pytest.mark.parametrize(

@@ -28,11 +28,11 @@ IMAGENET = {
 
 CB0_MEMBER = "moco_b0/state_dict.pth.tar"
 _CLEAR = "https://huggingface.co/datasets/elvishelvis6/CLEAR-Continual_Learning_Benchmark/resolve"
+_WITH_FEATURES = Download("cb0/clear10-train.zip", (f"{_CLEAR}/main/clear10-train.zip",), 3 * 10**9)
 CB0 = Download(
-    "cb0/clear10-train.zip",
-    (f"{_CLEAR}/main/clear10-train.zip",),
-    3 * 10**9,
-    instead=(Download("cb0/state_dict.pth.tar"),),
+    "cb0/state_dict.pth.tar",
+    size=_WITH_FEATURES.size,  # What fetching it costs.
+    instead=(_WITH_FEATURES,),
     advice=f"CLEAR's archives with features hold the weights as features/{CB0_MEMBER}.",
 )
 """CLEAR publishes these weights only inside its archives."""
