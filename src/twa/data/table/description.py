@@ -1,0 +1,79 @@
+"""What a user says about a table. `twa fit` has a flag for each key."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from twa.data.table.cells import name_key
+from twa.settings.base import Count, Kind, Strict
+
+Unit = Literal["year", "quarter", "month", "week", "day"]
+
+
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _period(value: Any) -> Any:
+    if value is None or re.fullmatch(r"year|quarter|month|week|day", str(value)):
+        return value
+    if str(value).isdecimal() and int(value) >= 2:
+        return int(value)
+    raise ValueError("write year, quarter, month, week, day, or a number of periods from 2 up")
+
+
+Several = Annotated[tuple[str, ...], BeforeValidator(_several)]
+
+
+class Reading(Strict):
+    """What a file may not reveal about itself."""
+
+    columns: Several = ()
+    """The names of the columns, for a file without a header."""
+    time_format: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+    sheet: Several = ()
+
+
+class Description(Reading):
+    files: Annotated[Several, Field(min_length=1)]
+    time: str
+    label: str
+    text: str | None = None
+    image: str | None = None
+    image_size: Annotated[Count, Field(ge=8, le=1024)] = 64
+    drop: Several = ()
+    keep: Several = ()
+    """Columns to use although they look like ids or copies of the label."""
+    category: Several = ()
+    """Columns whose numbers are codes."""
+    period: Annotated[Unit | int | None, BeforeValidator(_period)] = None
+    test_from: Annotated[str | None, BeforeValidator(lambda v: None if v is None else str(v))] = (
+        None
+    )
+    """A time at which a period must begin."""
+
+    @model_validator(mode="after")
+    def _one_role_each(self) -> Self:
+        if self.text and self.image:
+            raise ValueError("give text or image, not both")
+        names = [name_key(name) for name in (*self.roles(), *self.drop)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the column '{twice[0]}' is given two roles")
+        return self
+
+    def roles(self) -> list[str]:
+        """The columns that every file must have."""
+        return [self.time, self.label, *filter(None, [self.text, self.image])]
+
+    def input_kind(self) -> Kind:
+        return "text" if self.text else "images" if self.image else "features"
+
+
+class Contents(Strict):
+    """What the files held when a job was planned."""
+
+    digest: str
+    domains: dict[str, float]

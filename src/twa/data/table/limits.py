@@ -1,0 +1,20 @@
+"""How large a table may be. It is held in memory while it is prepared."""
+
+from twa.errors import UserError
+
+BYTES = 4 * 2**30
+"""Of all files together, and of each once unpacked."""
+CELLS = 500_000_000
+COLUMNS = 10_000
+CLASSES = 2_000
+PERIODS = 1_000
+
+
+def check(count: int, limit: int, things: str, advice: str) -> None:
+    if count > limit:
+        raise UserError(f"There are over {limit:,} {things}, which is the limit. {advice}")
+
+
+def check_size(rows: int, columns: int, where: object) -> None:
+    check(columns, COLUMNS, f"columns in {where}", "Leave some out.")
+    check(rows * columns, CELLS, f"cells in {where}", "Take a sample of the rows.")
