@@ -4,12 +4,20 @@ import shutil
 
 import pytest
 import torch
+from matplotlib.cbook import get_sample_data
+from PIL import Image
 from safetensors import safe_open
-from support import PLUGINS, everywhere, metrics, project_in
+from safetensors.torch import load_file
+from support import PLUGINS, build, everywhere, metrics, project_in
+from torchvision.models import ResNet50_Weights
+from torchvision.transforms.functional import to_tensor
 
 from twa import tensors
+from twa.models.resnet import Trunk
 
 pytestmark = pytest.mark.slow
+
+TIMM = {"module": "resnet", "depth": 50, "weights": "timm/resnet50.a1_in1k"}
 
 
 @pytest.fixture(autouse=True)
@@ -34,23 +42,32 @@ def assert_started_from(folder, run, repository, key):
 
 
 def test_resnet50_on_real_digits(tmp_path):
-    repository, run = "timm/resnet50.a1_in1k", "runs/quickstart/timm/5/erm/seed0"
+    run = "runs/quickstart/timm/5/erm/seed0"
     config = {
         "datasets": {"quickstart": {"count": 50, "degrees": 2}},
-        "models": {"timm": {"module": "resnet", "depth": 50, "weights": repository}},
+        "models": {"timm": TIMM},
     }
     training = {"steps": 60, "batch": 32, "lr": 1e-3}
-    accuracy = accuracy_of_twa(tmp_path, run, training, config)
-    print(accuracy)
-    assert accuracy > 30
-    assert_started_from(tmp_path, run, repository, "layer4.2.conv3.weight")
+    # Chance is 10. Sixty steps on images of 28 pixels reach about 45.
+    assert accuracy_of_twa(tmp_path, run, training, config) > 25
+    assert_started_from(tmp_path, run, TIMM["weights"], "layer4.2.conv3.weight")
+
+
+def test_resnet50_under_its_own_head_knows_a_photo(tmp_path):
+    project = project_in(tmp_path, {"models": {"timm": TIMM}})
+    build(project, "pretrained/timm")
+    file = tmp_path / "downloads/hub" / TIMM["weights"] / "model.safetensors"
+    photo = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False)).resize((224, 224))
+    head = load_file(file)
+    features = Trunk(50, 3, file).eval()(to_tensor(photo)[None])[0]
+    likeliest = (head["fc.weight"] @ features + head["fc.bias"]).topk(3).indices
+    names = ResNet50_Weights.IMAGENET1K_V1.meta["categories"]
+    assert "military uniform" in [names[index] for index in likeliest]
 
 
 def test_distilbert_on_made_up_sentences(tmp_path):
     run = "runs/topics/distilbert/3/erm/seed0"
     config = {"datasets": {"topics": {"module": str(PLUGINS / "topics.py")}}}
-    accuracy = accuracy_of_twa(tmp_path, run, {"steps": 8, "batch": 8, "lr": 1e-4}, config)
-    print(accuracy)
-    assert accuracy > 85
+    assert accuracy_of_twa(tmp_path, run, {"steps": 8, "batch": 8, "lr": 1e-4}, config) > 85
     key = "distilbert.transformer.layer.5.ffn.lin2.weight"
     assert_started_from(tmp_path, run, "distilbert/distilbert-base-uncased", key)

@@ -63,7 +63,7 @@ def _differences(project: Project, published: Config, result: Result) -> list[Di
     found = list(differences(theirs, {section: job.frozen[section] for section in theirs}))
     # An algorithm's own settings mean little without its name, as a table has many algorithms.
     algorithm = f"{resolve.bare(run.algorithm)}."
-    found = [(name.replace("algorithm.", algorithm, 1), *values) for name, *values in found]
+    found = [(name.replace("algorithm.", algorithm, 1), old, new) for name, old, new in found]
     for file in job.spec.model.declared().downloads():
         if file.checksum and project.config.checksums.get(file.path) not in (None, file.checksum):
             found.append((file.path, "the published file", "replaced"))
