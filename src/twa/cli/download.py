@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         spec = project.job(folders[name]).spec
         assert isinstance(spec, FetchSpec)
         try:
-            files = [site.downloads / found.path for found in obtain_all(spec, site)]
+            files = [str(site.downloads / found.path) for found in obtain_all(spec, site)]
             print(*files or [f"{name} needs no download."], sep="\n")
         except UserError as error:
             failures.append(str(error))
