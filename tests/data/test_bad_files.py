@@ -116,6 +116,14 @@ def test_fmow_without_its_metadata_says_so(tmp_path):
         prepare(tmp_path, "fmow")
 
 
+def test_a_stray_row_of_fmows_table_is_not_allowed_to_shift_the_images(tmp_path):
+    (tmp_path / "raw/fmow/fmow_v1.1").mkdir(parents=True)
+    table = "split,category,timestamp\n,,\ntrain,zoo,2002-01-01T00:00:00Z\n"
+    (tmp_path / "raw/fmow/fmow_v1.1/rgb_metadata.csv").write_text(table)
+    with pytest.raises(UserError, match="row 2 has no split"):
+        prepare(tmp_path, "fmow")
+
+
 def test_another_datasets_pickle_is_refused(tmp_path):
     miniatures.arxiv(tmp_path / "raw")
     (tmp_path / "raw/arxiv").rename(tmp_path / "raw/huffpost")

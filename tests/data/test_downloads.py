@@ -248,6 +248,8 @@ def test_any_compression_of_the_right_content_will_do(download, site):
     assert not obtain(download, site, {}).substitute
     file.write_bytes(file.read_bytes()[:5000])
     assert "it is cut off after 5,000 bytes" in failure(download, site)
+    file.write_bytes(CONTENT)
+    assert not obtain(download, site, {}).substitute
 
 
 def test_hub_files_come_through_the_hubs_client(server, download, site, monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
 """Each publisher's format, from a download to the samples that training and evaluation get."""
 
+import gzip
 import pickle
 import tarfile
 import zipfile
@@ -19,11 +20,8 @@ from twa.planning.stages.training import domains_of
 
 SMALL = {
     "datasets": {
-        "clear10": {"module": "clear", "size": 16},
-        "clear100": {"module": "clear", "classes": 100, "size": 16},
-        "fmow": {"size": 16},
+        **{name: {"size": 16} for name in ("clear10", "clear100", "fmow")},
         "fmow-current": {"module": "fmow", "size": 16, "recipe": "current"},
-        **{name: {} for name in ("yearbook", "huffpost", "arxiv", "portraits")},
     }
 }
 
@@ -187,6 +185,17 @@ def test_rotated_mnist_turns_distinct_digits_of_both_files(tmp_path, degrees):
     assert (store.labels == numbers % 10).all()
     for k, images in enumerate(domains):
         assert (bar_angle(images[0]) - k * degrees + 180) % 360 == pytest.approx(180, abs=1)
+
+
+def test_mnist_may_be_unpacked_under_either_name(tmp_path):
+    packed, _ = digits(tmp_path / "packed", "rmnist-drain", 30)
+    miniatures.mnist(tmp_path / "raw")
+    for file in tmp_path.glob("raw/mnist/train-*"):
+        file.write_bytes(gzip.decompress(file.read_bytes()))
+    file.rename(file.with_suffix(""))
+    size = {"datasets": {"rmnist-drain": {"size": 30}}}
+    store = Store(prepared(tmp_path, "rmnist-drain", placed(tmp_path / "raw"), size))
+    assert store.fingerprint == packed.fingerprint
 
 
 def test_drains_digits_follow_gis_shuffle_without_smoothing(tmp_path):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from twa.data.downloads import locate
+from twa.data.downloads.checks import is_gzip
 from twa.data.rotation import rotated
 from twa.data.store import Chunk
 from twa.errors import UserError
@@ -50,7 +51,7 @@ def rotating_domains(
 
 def _idx(file: Path, axes: int) -> Bytes:
     try:
-        content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        content = gzip.decompress(file.read_bytes()) if is_gzip(file) else file.read_bytes()
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"{file} is damaged ({error}).") from None
     start = 4 + 4 * axes

@@ -42,7 +42,7 @@ def verify(file: Path, download: Download, accepted: str | None = None) -> tuple
 
 def checksum_of(file: Path, algorithm: str, gunzip: bool = False) -> str:
     try:
-        with gzip.open(file) if gunzip else file.open("rb") as content:
+        with gzip.open(file) if gunzip and is_gzip(file) else file.open("rb") as content:
             digest = hashlib.file_digest(
                 content, lambda: hashlib.new(algorithm, usedforsecurity=False)
             )
@@ -51,6 +51,12 @@ def checksum_of(file: Path, algorithm: str, gunzip: bool = False) -> str:
     except (gzip.BadGzipFile, zlib.error) as error:
         raise Fault(f"it cannot be unpacked with gzip ({error})") from None
     return f"{algorithm}:{digest.hexdigest()}"
+
+
+def is_gzip(file: Path) -> bool:
+    """By its content: some browsers unpack a download and keep its name."""
+    with file.open("rb") as content:
+        return content.read(2) == b"\x1f\x8b"
 
 
 def _is_web_page(file: Path) -> bool:

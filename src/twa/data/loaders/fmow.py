@@ -87,7 +87,16 @@ def _metadata(source: Path, site: Site) -> tuple[str, pd.DataFrame]:
         [(name, content)] = files.items()
     columns = ["split", "category", "timestamp"]
     try:
-        table = pd.read_csv(io.BytesIO(content), usecols=columns, dtype=str, keep_default_na=False)
+        table = pd.read_csv(
+            io.BytesIO(content), usecols=columns, dtype=str, keep_default_na=False, index_col=False
+        )
     except ValueError as error:
         raise UserError(f"{name} in {source} is not WILDS's table ({error}).") from None
+    # A stray row would pair every later label with another row's image.
+    dated = table["split"].isin(["train", "val", "test"]) & table["timestamp"].str.match(r"\d{4}-")
+    for row in table.index[~dated & (table["split"] != "seq")]:
+        raise UserError(
+            f"{name} in {source} has been edited or cut off: row {row + 2} has no split of WILDS's "
+            "or no timestamp."
+        )
     return posixpath.dirname(name), table
