@@ -22,10 +22,7 @@ _PANELS_IN_A_ROW = 5
 def points(measured: Measured) -> pd.DataFrame:
     rows = []
     for cell in measured.spec.cells:
-        seeds = [
-            pd.read_csv(file, converters={"domain": str}, float_precision="round_trip")
-            for file in _files(measured, cell)
-        ]
+        seeds = [pd.read_csv(file, converters={"domain": str}) for file in _files(measured, cell)]
         for place, same in pd.concat(seeds).groupby(_PLACE, sort=False) if seeds else ():
             # Seeds draw their own directions, so their spread includes the Monte-Carlo error.
             of_trials = np.linalg.norm(same.standard_error) / len(same)
