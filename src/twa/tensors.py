@@ -56,6 +56,8 @@ def save(path: Path, tree: Any) -> None:
             scratch.chmod(mode)  # safetensors ignores the umask, which locks out a team.
         except SafetensorError as error:
             raise OSError(str(error)) from None
+        finally:
+            tensors.clear()  # `describe` refers to itself, so these copies would outlive the call.
 
 
 def load(path: Path) -> Any:
@@ -83,7 +85,9 @@ def load(path: Path) -> Any:
                 return tuple(rebuild(item) for item in items)
         return node
 
-    return rebuild(header["tree"])
+    tree = rebuild(header["tree"])
+    tensors.clear()  # As in `save`.
+    return tree
 
 
 def _checksum(outline: Any, tensors: Mapping[str, Tensor]) -> int:

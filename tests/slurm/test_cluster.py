@@ -10,7 +10,7 @@ from pathlib import Path
 import miniatures
 import pandas as pd
 import pytest
-from support import Clone, build, everywhere, need, project_in, weight_files
+from support import PLUGINS, Clone, build, everywhere, need, project_in, weight_files
 
 pytestmark = pytest.mark.slurm
 
@@ -24,6 +24,7 @@ SMALL = {
     "only_splits": ["10"],
     "slurm": {"partition": "main", "gpu_partition": "cards"},
     "datasets": {"clear10": {"size": 20}},
+    "models": {"resnet18": {"module": str(PLUGINS / "sleepy.py")}},
     **everywhere(
         training={"steps": 60, "batch": 4, "crop": 16, "evaluate_every": 30},
         recording={"zone": 30, "snapshots": 2},

@@ -39,6 +39,8 @@ def _pending(project: Project, arguments: argparse.Namespace) -> dict[str, set[s
             file, _, rule = line.split("\t")[:3]
             path = Path(file).relative_to(project.results)
             # Tables and figures share a folder. Every other job has its own.
-            job = path.with_suffix("") if rule.startswith("render") else path.parent
-            pending.setdefault(rule, set()).add(job.as_posix())
+            if not rule.startswith("render"):
+                pending.setdefault(rule, set()).add(path.parent.as_posix())
+            elif path.suffix in (".tex", ".pdf", ".html"):
+                pending.setdefault(rule, set()).add(path.as_posix())
     return pending

@@ -2,12 +2,13 @@
 
 import argparse
 import gc
+from importlib import import_module
 from pathlib import Path
 
 from twa.files import read_json
 from twa.logs import logging_to
 from twa.planning.frozen import run_stage
-from twa.planning.project import planners
+from twa.planning.project import planner_for, planners
 from twa.settings.specs import Site
 
 
@@ -24,8 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    # Collecting among torch's million lasting objects would take a third of a small job's time.
-    gc.set_threshold(200_000)
     mirrors: dict[str, list[str]] = {}
     for source, _, address in (pair.partition("=") for pair in arguments.mirror):
         mirrors.setdefault(source, []).append(address)
@@ -40,5 +39,16 @@ def run(arguments: argparse.Namespace) -> None:
     folder = read_json(arguments.settings).get("folder", "")
     label = f"{arguments.stage} {folder.replace('runs/', '', 1)}"
     with logging_to(arguments.settings.with_name(f"{arguments.stage}.log"), label):
+        _import_quickly(planner_for(folder)[0].STAGES.get(arguments.stage, "twa"))
         run_stage(arguments.stage, arguments.settings, site)
     gc.freeze()
+
+
+def _import_quickly(module: str) -> None:
+    """Collecting among torch's million lasting objects takes a third of a small job's time."""
+    gc.disable()
+    try:
+        import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -1,0 +1,17 @@
+"""A tiny stand-in for a ResNet, which under Slurm trains slowly enough to be interrupted."""
+
+import os
+import time
+
+from twa.models import cnn
+
+
+class Settings(cnn.Settings):
+    depth: int
+
+
+def build(settings, shape, site):
+    network = cnn.build(settings, shape, site)
+    if "SLURM_JOB_ID" in os.environ:
+        network.register_forward_hook(lambda module, *_: time.sleep(0.2 * module.training))
+    return network
