@@ -53,8 +53,11 @@ class Trainer(Algorithm):
             arrived = carried(points.flatten(1), domains, self.settings)
             self._moved[chosen] = arrived.view(points.shape)
 
+    def moved(self, batch: Batch) -> Batch:
+        return replace(batch, x=self._moved[np.searchsorted(self._rows, batch.rows)])
+
     def loss(self, batch: Batch) -> Tensor:
-        return super().loss(replace(batch, x=self._moved[np.searchsorted(self._rows, batch.rows)]))
+        return super().loss(self.moved(batch))
 
 
 def carried(points: Tensor, domains: Tensor, settings: Settings) -> Tensor:

@@ -15,6 +15,7 @@ from torch.optim import Optimizer
 
 from twa.algorithms.base import Algorithm, Phase, Task, descend
 from twa.data.batches import Batch
+from twa.models.base import Network
 from twa.settings.base import AlgorithmSettings, Count, NonNegative, Positive
 
 _BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -38,10 +39,16 @@ class Settings(AlgorithmSettings):
 
 
 class Trainer(Algorithm):
+    model: Network
+
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)
-        self.model = self.network = task.new_network(task.shape)
-        self.initial_head = copy.deepcopy(self.network.head).requires_grad_(False)
+        self.model = task.new_network(task.shape)
+        # The features learn through this head, and torch's default weights would damp the signal.
+        for layer in self.model.head.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight)
+        self.initial_head = copy.deepcopy(self.model.head).requires_grad_(False)
 
     def phases(self) -> list[Phase]:
         """Each domain gives a support batch and a query batch."""
@@ -49,7 +56,7 @@ class Trainer(Algorithm):
         return [replace(phase, batch=2 * phase.batch)]
 
     def optimizers(self, phase: Phase) -> list[Optimizer]:
-        learned = [each for each in self.network.features.parameters() if each.requires_grad]
+        learned = [each for each in self.model.features.parameters() if each.requires_grad]
         return [self.optimizer(learned, phase.lr)] if learned else []
 
     def update(
@@ -59,12 +66,12 @@ class Trainer(Algorithm):
         support_x, query_x = batch.by_domain(batch.x).chunk(2, dim=1)
         support_y, query_y = batch.by_domain(batch.y).chunk(2, dim=1)
         with torch.no_grad():
-            support = batch.by_domain(self.network.features(support_x.flatten(0, 1)))
+            support = batch.by_domain(self.model.features(support_x.flatten(0, 1)))
 
         # The deployed head never starts afresh, so that every step leaves a whole model.
         newest = support[-settings.stream :]
         rates = settings.deployed_lr, settings.deployed_weight
-        loss = adapt(self.network.head, support, support_y, newest, 1, *rates)
+        loss = adapt(self.model.head, support, support_y, newest, 1, *rates)
         if not optimizers:  # A linear model has no features to learn.
             return loss
 
@@ -73,10 +80,10 @@ class Trainer(Algorithm):
         rates = settings.inner_lr, settings.inner_weight
         adapt(head, support, support_y, support[drawn], settings.inner_steps, *rates)
 
-        logits = head.requires_grad_(False)(self.network.features(query_x.flatten(0, 1)))
+        logits = head.requires_grad_(False)(self.model.features(query_x.flatten(0, 1)))
         stream = batch.by_domain(logits)[drawn]
-        labelled = logits[_sample(len(logits), stream.shape[1], logits.device)]
-        apart = discrepancy(labelled.expand_as(stream), stream).mean()
+        labelled = logits[_sample(len(logits), stream.shape[:2].numel(), logits.device)]
+        apart = discrepancy(labelled.view_as(stream), stream).mean()
         loss = F.cross_entropy(logits, query_y.flatten()) + settings.outer_weight * apart
         return descend(loss, *optimizers)
 
@@ -116,7 +123,8 @@ def discrepancy(first: Tensor, second: Tensor) -> Tensor:
     norms = products.diagonal(dim1=-2, dim2=-1)
     squared = norms[..., None] + norms[..., None, :] - 2 * products
     mean = squared.detach().sum((-2, -1), keepdim=True) / (2 * n * (2 * n - 1))
-    scaled = squared / mean.clamp_min(1e-12)
+    # Without the floor, the nearly equal logits of a new network would get a huge gradient.
+    scaled = squared / mean.clamp_min(1)
     kernel = (scaled[..., None, :, :] / -scaled.new_tensor(_BANDWIDTHS)[:, None, None]).exp()
 
     same = torch.arange(2 * n, device=points.device) // n

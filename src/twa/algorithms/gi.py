@@ -5,9 +5,9 @@ its first-order extrapolation from a nearby time, chosen by an adversary, classi
 """
 
 import copy
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -94,8 +94,8 @@ class Trainer(Algorithm):
             size = self.task.sizes[domain]
             batch = max(2, min(size, self.task.training.batch_size(len(self.task.sizes))))
             steps = self.settings.tuning_epochs * -(-size // batch)
-            tuning = Phase("tune", steps, (domain,), "one-domain", batch, self.settings.tuning_lr)
-            phases.append(replace(tuning, name=f"tune {domain + 1}"))
+            name, lr = f"source {domain + 1}", self.settings.tuning_lr
+            phases.append(Phase(name, steps, (domain,), "one-domain", batch, lr))
         return phases
 
     def begin(self, phase: Phase) -> None:
@@ -141,7 +141,7 @@ class Trainer(Algorithm):
         return shift.clamp(-reach, reach)
 
     def _end_epoch(self, domain: int, is_last: bool) -> None:
-        judge = min(domain + 1, len(self._sources) - 1)
+        judge = min(domain + 1, len(self.task.times) - 1)
         rows = self._sources.validation[judge]
         with _evaluating(self.model):
             loss = score(
@@ -160,7 +160,9 @@ def extrapolated(
     model: Callable[[Tensor, Tensor], Tensor], x: Tensor, t: Tensor, delta: Tensor
 ) -> Tensor:
     """The logits at `t`, by the tangent in time at `t - delta`."""
-    with forward_ad.dual_level():
+    with forward_ad.dual_level(), warnings.catch_warnings():
+        # Forward differentiation loads a part of torch that torch itself has deprecated.
+        warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
         earlier = forward_ad.make_dual(t - delta, torch.ones_like(t))
         logits, slope = forward_ad.unpack_dual(model(x, earlier))
     assert slope is not None

@@ -100,8 +100,9 @@ def _decoder(inputs: int, widths: Sequence[int], shape: Shape) -> nn.Module:
             nn.BatchNorm2d(after),
             nn.ReLU(),
         ]
-    layers += [nn.Conv2d(widths[-1], channels, 1), nn.AdaptiveAvgPool2d((height, width))]
-    return nn.Sequential(*layers, nn.Sigmoid())
+    if min(height, width) < 5:
+        layers.append(nn.AdaptiveAvgPool2d((height, width)))
+    return nn.Sequential(*layers, nn.Conv2d(widths[-1], channels, 1), nn.Sigmoid())
 
 
 class Trainer(Algorithm):

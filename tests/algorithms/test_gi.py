@@ -1,0 +1,90 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from support import assert_same_weights
+from turning import accuracy, batch_of, trainer_of, turning_project
+
+from twa.algorithms import gi
+from twa.algorithms.gi_network import TimedResNet, TimeReLU
+from twa.averaging.weights import snapshot
+from twa.data.store import Shape
+
+
+def test_extrapolation_is_exact_for_a_line_and_short_of_a_parabola():
+    x, t, delta = torch.randn(5), torch.rand(5), torch.tensor(0.3)
+    torch.testing.assert_close(gi.extrapolated(lambda x, t: x * t + 2, x, t, delta), x * t + 2)
+    torch.testing.assert_close(gi.extrapolated(lambda x, t: t * t, x, t, delta), t * t - 0.09)
+
+
+def test_weights_get_a_gradient_through_the_slope():
+    scale, t = torch.ones((), requires_grad=True), torch.tensor([2.0])
+    gi.extrapolated(lambda x, t: scale * t * t, t, t, torch.tensor(0.5)).backward()
+    assert scale.grad == 2**2 - 0.5**2
+
+
+class Parabola(torch.nn.Module):
+    """Class 0's logit is `sign` * (3t)², so a shift of s domains lowers it by `sign` * s²."""
+
+    def __init__(self, sign):
+        super().__init__()
+        self.sign = sign
+
+    def forward(self, x, t):
+        return torch.stack([self.sign * 9 * t * t, 0 * t], dim=1)
+
+
+@pytest.mark.parametrize(("sign", "worst"), [(1, 0.9), (-1, 0.0)])
+def test_the_adversary_finds_the_worst_shift(sign, worst):
+    trainer = trainer_of(gi, ascent_lr=0.5)
+    trainer.model = Parabola(sign)
+    batch = replace(batch_of([0]), y=torch.zeros(8, dtype=torch.long))
+    trainer.shift.fill_(0.3)
+    assert trainer.worst_shift(batch).item() == pytest.approx(worst, abs=1e-3)
+
+
+def test_the_activation_bends_at_a_threshold_that_depends_on_time():
+    activation, time, values = TimeReLU(3), torch.randn(4, 16), torch.randn(4, 3, 5, 5)
+    h, a = (each(time)[..., None, None] for each in (activation.threshold, activation.slope))
+    expected = torch.where(values > h, values, h + a * (values - h))
+    torch.testing.assert_close(activation(values, time), expected)
+
+
+@pytest.mark.parametrize("sample", [(1, 28, 28), (1, 32, 32), (3, 9, 70)])
+def test_the_network_fits_any_image_and_hears_the_time(sample):
+    network = TimedResNet(Shape("images", sample, 3), (2, 2, 2, 2), 1, 4, 0.4).eval()
+    logits = network(torch.rand(1, *sample).repeat(2, 1, 1, 1), torch.tensor([0.0, 1.0]))
+    assert logits.shape == (2, 3)
+    assert not torch.allclose(*logits)
+
+
+@pytest.mark.parametrize(
+    ("losses", "best"),
+    [([3, 2, 2.5, 2.5, 2.5], 1), ([5, 4, 3, 2, 1, 2], 4), ([6, 5, 4, 3, 2, 1], 5)],
+)
+def test_tuning_keeps_the_epoch_that_is_best_on_the_next_source(monkeypatch, losses, best):
+    trainer = trainer_of(gi, tuning_epochs=6, ascent_steps=1)
+    phases = trainer.phases()
+    assert [phase.domains for phase in phases] == [(0, 1, 2, 3), (2,), (3,)]
+    epochs = []
+
+    def score(model, feed, rows):
+        assert rows.tolist() == [3]
+        epochs.append(snapshot(model))
+        return SimpleNamespace(loss=losses[len(epochs) - 1])
+
+    monkeypatch.setattr(gi, "score", score)
+    held_out = [np.array([d]) for d in range(4)]
+    trainer._sources, trainer._feed = SimpleNamespace(validation=held_out), None
+    trainer.begin(phases[1])
+    optimizers = trainer.optimizers(phases[1])
+    for step in range(phases[1].steps):
+        trainer.update(batch_of([2]), optimizers, phases[1], step)
+    assert len(epochs) == len(losses)
+    assert_same_weights(snapshot(trainer.model), epochs[best])
+
+
+def test_follows_a_turning_boundary(tmp_path):
+    assert accuracy(turning_project(tmp_path, "gi", 150, tuning_epochs=3), "gi") > 85
