@@ -6,6 +6,8 @@ downloads: downloads
 budget: paper  # what `figures`, `tables` and `paper` stand for: paper or cpu
 seeds: 3  # a count, or a list such as [0, 7]
 device: auto
+controls: [quickstart/cnn/5, rgaussian/linear/30]  # the splits of tables/controls
+extra_strategies: []  # such as [uniform, auto]: further rows in each table of accuracies
 
 datasets:
   quickstart: {count: 5, degrees: 15}
@@ -30,6 +32,7 @@ models:
   cnn: {widths: [16, 32, 64]}
   mlp: {hidden: [128, 128]}
   linear: {module: mlp, hidden: []}
+  wide-deep: {hidden: [128]}  # for your own tables
   resnet18: {module: resnet, depth: 18}
   resnet50: {module: resnet, depth: 50}
   # `weights` may also be a hub name or a path: docs/models.md.
@@ -50,6 +53,9 @@ recipes:
     selector: {steps: 2000, batch: 32, lr: 3.0e-3, time2vec: 128, hidden: 64}
     experts:
       every: {steps: 2000}
+      # Beyond the paper: those of `latest` and `auto`, and those of `tea`.
+      recent: {newest: 4, share: 0.3, lr_factor: 1.0, averaged: 0.5}
+      chain: {chained: true, share: 0.11, lr_factor: 0.5, checkpoints: 5, anchor: 0.1}
     flatness: {trials: 50, radii: [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60]}  # D.6
     methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa]
 
@@ -152,6 +158,33 @@ recipes:
     when: {dataset: [clear10, clear100, yearbook], algorithm: [cida, pcida]}
     training: {weight_decay: 5.0e-4}
 
+  dda:  # DDA's own settings for each of its datasets
+    when: {dataset: [rmnist10, rmnist15, rmnist20, rmnist30, portraits], algorithm: dda}
+    training: {lr: 5.0e-3}
+
+  dda-portraits:
+    when: {dataset: portraits, algorithm: dda}
+    algorithm: {inner_lr: 0.005, label_weight: 0.8, inner_steps: 5, future_steps: 10}
+
+  dda-gaussian:
+    when: {dataset: rgaussian, algorithm: dda}
+    training: {batch_per_domain: 120}
+    algorithm: {inner_lr: 2.0, hidden: [4, 4]}
+
+  lssae:  # LSSAE's own. It has none for Portraits, which gets those of the digits
+    when: {dataset: [rmnist10, rmnist15, rmnist20, rmnist30, portraits], algorithm: lssae}
+    training: {steps: 16000, batch_per_domain: 48, lr: 5.0e-4}
+
+  lssae-gaussian:
+    when: {dataset: rgaussian, model: linear, algorithm: lssae}
+    training: {steps: 10000, batch_per_domain: 24, lr: 5.0e-5}
+    model: {hidden: [512, 512, 512, 512]}
+    algorithm: {latent: 20, decoder: [16, 64, 128]}
+
+  cdot:  # as in GI's code, the source of Table 13's setting
+    when: {dataset: rmnist-drain, algorithm: cdot}
+    training: {lr: 1.0e-4}
+
   resnet18-size:
     when: {model: [resnet18, resnet18-imagenet]}
     resources: {weights_mb: 45}
@@ -159,6 +192,10 @@ recipes:
   resnet50-size:
     when: {model: [resnet50, resnet50-cb0, resnet50-imagenet]}
     resources: {weights_mb: 95}
+
+  wide-deep:  # It relies on weight decay: about 5 divided by the number of rows.
+    when: {model: wide-deep}
+    training: {batch: 256, lr: 1.0e-2, weight_decay: 1.0e-3}
 
   cpu:
     when: {budget: cpu}
@@ -172,6 +209,27 @@ recipes:
   cpu-mnist-cnn:
     when: {budget: cpu, model: mnist-cnn}
     model: {widths: [8, 16, 16, 32], hidden: [32]}
+
+  cpu-drain-setting:  # Table 13 with about a fifth of the epochs, in smaller batches
+    when: {budget: cpu, dataset: rmnist-drain}
+    training: {steps: 600, batch: 64, lr: 3.0e-3, evaluate_every: 50}
+    recording: {zone: 200}
+
+  cpu-drain-cnn:
+    when: {budget: cpu, model: drain-cnn}
+    model: {widths: [8, 8, 16, 32], blocks: 1, features: 64, dropout: 0.1}
+
+  cpu-gi:
+    when: {budget: cpu, algorithm: gi}
+    algorithm: {widths: [8, 8, 16, 32], blocks: 1, features: 64, dropout: 0.1, tuning_epochs: 4, ascent_steps: 3}
+
+  cpu-lssae:
+    when: {budget: cpu, algorithm: lssae}
+    algorithm: {latent: 16, decoder: [16, 16, 8]}
+
+  cpu-lssae-gaussian:
+    when: {budget: cpu, dataset: rgaussian, model: linear, algorithm: lssae}
+    model: {hidden: [32, 32]}
 
   cpu-discriminator:
     when: {budget: cpu, algorithm: [cida, pcida]}

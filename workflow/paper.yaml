@@ -80,6 +80,27 @@ recipes:
   cida:
     when: {dataset: [clear10, clear100, yearbook], algorithm: [cida, pcida]}
     training: {weight_decay: 5.0e-4}
+  dda:
+    when: {dataset: [rmnist10, rmnist15, rmnist20, rmnist30, portraits], algorithm: dda}
+    training: {lr: 5.0e-3}
+  dda-portraits:
+    when: {dataset: portraits, algorithm: dda}
+    algorithm: {inner_lr: 0.005, label_weight: 0.8, inner_steps: 5, future_steps: 10}
+  dda-gaussian:
+    when: {dataset: rgaussian, algorithm: dda}
+    training: {batch_per_domain: 120}
+    algorithm: {inner_lr: 2.0, hidden: [4, 4]}
+  lssae:
+    when: {dataset: [rmnist10, rmnist15, rmnist20, rmnist30, portraits], algorithm: lssae}
+    training: {steps: 16000, batch_per_domain: 48, lr: 5.0e-4}
+  lssae-gaussian:
+    when: {dataset: rgaussian, model: linear, algorithm: lssae}
+    training: {steps: 10000, batch_per_domain: 24, lr: 5.0e-5}
+    model: {hidden: [512, 512, 512, 512]}
+    algorithm: {latent: 20, decoder: [16, 64, 128]}
+  cdot:
+    when: {dataset: rmnist-drain, algorithm: cdot}
+    training: {lr: 1.0e-4}
 
 variants:
   frozen:

@@ -25,6 +25,10 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def project_from(arguments: argparse.Namespace) -> Project:
+    return Project(find_home(), *arguments.configfile, *overrides_from(arguments))
+
+
+def overrides_from(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     overrides: list[dict[str, Any]] = []
     for pair in arguments.config:
         key, equals, value = pair.partition("=")
@@ -32,7 +36,7 @@ def project_from(arguments: argparse.Namespace) -> Project:
             raise UserError(f"--config takes KEY=VALUE, not '{pair}'. Put paths before it.")
         is_nested = value.lstrip().startswith(("{", "["))
         overrides.append({key: parse_yaml(value, f"--config {key}") if is_nested else value})
-    return Project(find_home(), *arguments.configfile, *overrides)
+    return overrides
 
 
 def under_results(project: Project, path: Path) -> Path:

@@ -5,9 +5,6 @@ small, and hashing straight into a small table would merge unrelated words. Word
 hashed into a huge range, and the commonest hashes of the sources each get a row.
 """
 
-import re
-import unicodedata
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -21,18 +18,10 @@ from torch.nn import functional as F
 from twa.data.batches import Batch, Encoder
 from twa.data.store import Shape
 from twa.models.base import Network
+from twa.models.terms import COUNTS, token_numbers
 from twa.settings.base import Count, Fraction, ModelSettings, Whole
 from twa.settings.specs import Site
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Japanese and Chinese, which put no spaces between words."""
-_SYMBOLS = "\u2600-\u27bf\U0001f300-\U0001faff"
-_SEPARATORS = r"\s\x00-/:-@\[-`{-\xbf" "\u060c\u061f\u0964\u2000-\u206f\u3000-\u303f\ufe0f"
-# \w would cut Indic words at each vowel sign.
-_WORD = re.compile(f"[^{_SEPARATORS}{_UNSPACED}{_SYMBOLS}]+|[{_UNSPACED}{_SYMBOLS}]")
-_UNSPACED_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
-_COUNTS = 256
-"""A token number is a term's hash times this, plus the term's count in its text. 0 is padding."""
 _UNUSED = 2**32
 """Above every hash, so that the unused end of a vocabulary stays sorted."""
 
@@ -51,22 +40,10 @@ class Settings(ModelSettings):
     """How many of a text's commonest terms are read."""
 
 
-def terms(text: str, stem: int) -> Counter[str]:
-    text = unicodedata.normalize("NFKC", text).casefold()
-    found = []
-    for word in _WORD.findall(text):
-        found += [word, f"{word[:stem]}-"] if 0 < stem <= len(word) else [word]
-    return Counter(found + _UNSPACED_PAIR.findall(text))
-
-
 def encoder(settings: Settings, site: Site) -> Encoder:
     @lru_cache(maxsize=2**16)
     def tokens(text: str) -> NDArray[np.int64]:
-        numbers = [
-            zlib.crc32(term.encode(errors="replace")) * _COUNTS + min(count, _COUNTS - 1)
-            for term, count in terms(text, settings.stem).most_common(settings.max_terms)
-        ]
-        return np.array(numbers, np.int64)
+        return np.array(token_numbers(text, settings.stem, settings.max_terms), np.int64)
 
     def encode(texts: list[str]) -> Tensor:
         rows = [tokens(text) for text in texts]
@@ -96,14 +73,14 @@ class Bag(nn.Module):
         counts: Counter[int] = Counter()
         texts = 0
         for batch in batches:
-            counts.update((batch.x[batch.x > 0] // _COUNTS).tolist())
+            counts.update((batch.x[batch.x > 0] // COUNTS).tolist())
             texts += len(batch.x)
         kept = torch.tensor(sorted(counts.most_common(len(self.hashes)))).reshape(-1, 2)
         self.hashes[: len(kept)] = kept[:, 0]
         self.idf[: len(kept)] = 1 + torch.log((1 + texts) / (1 + kept[:, 1]))
 
     def forward(self, x: Tensor) -> Tensor:
-        hashes, counts = x // _COUNTS, x % _COUNTS
+        hashes, counts = x // COUNTS, x % COUNTS
         rows = torch.searchsorted(self.hashes, hashes).clamp(max=len(self.hashes) - 1)
         known = self.hashes[rows] == hashes
         weights = self.dropout(F.normalize(known * counts.log1p() * self.idf[rows]))

@@ -1,7 +1,7 @@
 """What each table and figure contains: the files in workflow/tables and workflow/figures."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
@@ -146,7 +146,48 @@ def _parse(project: Project, shelf: Shelf, name: str, budget: Budget) -> Descrip
     for row in (row for group in found.groups for row in group.rows):
         if len(row.reported) not in (0, len(found.columns)):
             raise UserError(f"{shelf}/{name}: '{row.label}' needs one reported value a column.")
+    if found.kind == "controls":
+        return _for_each_split(found, project.config.controls)
+    if shelf == "tables" and found.kind == "accuracy":
+        return _with_strategies(found, project.config.extra_strategies)
     return found
+
+
+def _for_each_split(about: Description, splits: Sequence[str]) -> Description:
+    if not splits:
+        raise UserError("The setting 'controls' lists no split.")
+    keys = "dataset", "model", "targets"
+    groups = [
+        group.model_copy(update={"label": split, **dict(zip(keys, split.split("/"), strict=True))})
+        for split in splits
+        for group in about.groups
+    ]
+    return about.model_copy(update={"groups": tuple(groups)})
+
+
+def _with_strategies(about: Description, strategies: Sequence[str]) -> Description:
+    """Each strategy gets a copy of ERM's row or column, unless it has one already."""
+
+    def extended(parts: tuple[Any, ...], **blank: Any) -> tuple[Any, ...]:
+        methods = [part.method for part in parts]
+        patterns = [part for part in parts if (part.method or "").startswith("erm/")][:1]
+        return parts + tuple(
+            pattern.model_copy(update={"label": name, "method": f"erm/{name}", **blank})
+            for pattern in patterns
+            for name in dict.fromkeys(strategies)
+            if f"erm/{name}" not in methods
+        )
+
+    groups = tuple(
+        group.model_copy(update={"rows": extended(group.rows, reported=(), damaged={})})
+        for group in about.groups
+    )
+    changes: dict[str, Any] = {"groups": groups, "columns": extended(about.columns)}
+    if about.paper and about.model_copy(update=changes) != about:
+        changes["caption"] = (
+            f"{about.caption} Added to the paper's methods: {', '.join(strategies)}."
+        )
+    return about.model_copy(update=changes)
 
 
 def in_the_paper(project: Project, shelf: Shelf) -> dict[str, str]:

@@ -84,7 +84,7 @@ def _cells(
         elif dataset := about.given("dataset", group, row, column):
             store = f"{layout.DATA.format(dataset=dataset)}/store.json"
             crop = settings_for(project.config, Split(budget, dataset, "", "")).training.crop
-        reported = row.reported[about.columns.index(column)] if row.reported else None
+        reported = dict(zip(about.columns, row.reported, strict=False)).get(column)
         cells.append(
             CellSpec(
                 group=group.label,

@@ -36,6 +36,13 @@ def _folder(path: str) -> str:
     return Path(path).expanduser().as_posix()
 
 
+def _splits(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if len(parts := name.split("/")) != 3 or not all(parts):
+            raise ValueError(f"write '{name}' as dataset/model/targets, as in quickstart/cnn/5")
+    return tuple(dict.fromkeys(names))
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Name = Annotated[str, AfterValidator(_fits_a_path)]
 Folder = Annotated[str, AfterValidator(_folder)]
@@ -110,6 +117,8 @@ class Config(Strict):
     only_datasets: Names = ()
     only_models: Names = ()
     only_splits: Names = ()
+    extra_strategies: Names = ()
+    controls: Annotated[Names, AfterValidator(_splits)] = ()
 
     datasets: dict[Name, DatasetEntry] = Field(default_factory=dict)
     models: dict[Name, Entry] = Field(default_factory=dict)
@@ -170,6 +179,7 @@ def load_config(*layers: Path | Mapping[str, Any]) -> Config:
         _check_variant(config, variant, f"variants.{name}")
     for family, names in ("datasets", config.only_datasets), ("models", config.only_models):
         _check_names(config, family, names, f"only_{family}")
+    _check_names(config, "strategies", config.extra_strategies, "extra_strategies")
     for method in config.only_methods:
         known = [*config.names("algorithms"), *config.names("strategies")]
         for part in method.split("/"):

@@ -64,10 +64,14 @@ class Recording(Strict):
 
 
 class Experts(Strict):
-    steps: Count = 2000
+    steps: Count | None = None
+    share: Positive = 0.3
     lr_factor: Positive | None = None
     newest: Count | None = None
     averaged: Fraction = 0.0
+    checkpoints: Count = 1
+    chained: bool = False
+    anchor: NonNegative = 0.0
 
 
 class Selection(Strict):

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, Literal
 
 from torch import Tensor, nn
 
 from twa import tensors
+from twa.averaging.ensemble import OutputAveragedModel
 from twa.averaging.model import TimeAveragedModel
 from twa.averaging.schedule import Schedule, coefficients_from
 from twa.averaging.selector import Selector
@@ -26,6 +29,7 @@ class Mixture:
     coefficients: Selector | Schedule
     notes: Mapping[str, Any] = field(default_factory=dict)
     """Plain values that say what was chosen. They go into metrics.json."""
+    mixes: Literal["weights", "outputs"] = "weights"
 
     @classmethod
     def equal(cls, members: Sequence[str | Weights], **notes: Any) -> "Mixture":
@@ -50,11 +54,16 @@ class Trained:
         self.facts = read_json(site.results / spec.run.folder / "training.json")
         self._recordings: dict[str, Any] = {}
 
-    def target_times(self) -> list[float]:
-        """When the model will be used, in scaled time. Nothing else of the targets is known."""
+    def future_times(self, periods: int) -> list[float]:
+        """The scaled times of the next periods. Nothing else of the targets is known.
+
+        Past the dataset's end, they go on at the usual spacing of its domains.
+        """
         times = list(self.spec.dataset.declared().domains().values())
-        targets = times[self.spec.sources :][: self.spec.targets]
-        return [self.setup.sources.scaled(time) for time in targets]
+        spacing = median([later - time for time, later in pairwise(times)] or [1.0])
+        times += [times[-1] + step * spacing for step in range(1, periods + 2)]
+        ahead = times[self.spec.sources :][: max(periods, 1)]
+        return [self.setup.sources.scaled(time) for time in ahead]
 
     def earlier(self, sources: int) -> "Trained":
         """The training on only the first `sources` domains, one of `needs.origins`."""
@@ -85,7 +94,8 @@ class Trained:
 
     def averaged(self, mixture: Mixture) -> TimeAveragedModel:
         members = [self.weights(member) for member in mixture.members]
-        return TimeAveragedModel(self.new_model(), members, mixture.coefficients, forward=with_time)
+        kind = OutputAveragedModel if mixture.mixes == "outputs" else TimeAveragedModel
+        return kind(self.new_model(), members, mixture.coefficients, forward=with_time)
 
     def _recording(self, name: str) -> Any:
         if name not in self._recordings:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from twa.averaging.selector import Selector, fit_selector
-from twa.strategies.base import Trained, with_time
+from twa.strategies.base import Trained
 
 
-def selector_for(trained: Trained, members: Sequence[str]) -> Selector:
+def selector_for(trained: Trained, members: Sequence[str], *, blind: bool = False) -> Selector:
+    """A `blind` selector is told that every sample has the time 0."""
     settings, setup = trained.spec.selector, trained.setup
     assert settings, "The strategy's needs() must say selector=True."
     domains = getattr(setup.sources, settings.samples)
@@ -16,15 +17,17 @@ def selector_for(trained: Trained, members: Sequence[str]) -> Selector:
     share = min(1.0, settings.steps * settings.batch / sum(len(rows) for rows in domains))
     generator = np.random.default_rng(trained.spec.run.seed)
     drawn = [generator.permutation(rows)[: int(np.ceil(share * len(rows)))] for rows in domains]
+    batches = (batch for rows in drawn for batch in setup.feed.sweep(rows))
     return fit_selector(
         trained.new_model(),
         [trained.weights(member) for member in members],
-        ((batch.x, batch.t, batch.y) for rows in drawn for batch in setup.feed.sweep(rows)),
+        (((b.x, b.t), 0.0 if blind else b.t, b.y) for b in batches),
         steps=settings.steps,
         batch_size=settings.batch,
         lr=settings.lr,
         time2vec=settings.time2vec,
         hidden=settings.hidden,
         seed=trained.spec.run.seed,
-        forward=with_time,
+        # A model that takes the time is given the true one, even if the selector is not.
+        forward=lambda model, inputs, _: model(*inputs),
     )

@@ -1,5 +1,6 @@
 """The experts stage: the trained model, fine-tuned on each source alone (appendix C.1)."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,51 +12,69 @@ from twa import tensors
 from twa.algorithms.base import Algorithm, Phase, Task
 from twa.averaging.dense import DenseMean
 from twa.averaging.weights import Weights, restore
+from twa.data.batches import Batch
 from twa.files import write_json
 from twa.provenance import stage_record
 from twa.settings.sections import Experts
 from twa.settings.specs import ExpertsSpec, Site
+from twa.training.anchor import Anchor
 from twa.training.checkpoint import Checkpoint
 from twa.training.loop import Loop
 from twa.training.setup import Setup
 
 
 class FineTuning(Algorithm):
-    """A phase for each source, each from the same weights, with BatchNorm's statistics frozen."""
+    """A phase for each source, with BatchNorm's statistics frozen.
+
+    Each starts from the base weights or, if chained, from the next newer source's expert.
+    """
+
+    anchor: Anchor | None = None
 
     def __init__(
         self, settings: Experts, task: Task, model: nn.Module, base: Weights, names: Sequence[str]
     ) -> None:
         changes = {"frozen_batchnorm": True, "lr_decay": 1.0}
         super().__init__(settings, replace(task, training=task.training.model_copy(update=changes)))
-        self.model, self._base, self._names = model, base, names
+        self.model, self._base, self._names = restore(model, base), base, names
 
     def phases(self) -> list[Phase]:
-        whole = self.task.phase("one-domain")
-        lr = whole.lr * (self.settings.lr_factor or 1 / len(whole.domains))
+        settings, whole = self.settings, self.task.phase("one-domain")
+        domains = whole.domains[-(settings.newest or 0) :]
+        steps = settings.steps or max(1, round(settings.share * whole.steps / len(domains)))
+        lr = whole.lr * (settings.lr_factor or 1 / len(whole.domains))
         return [
-            replace(whole, name=self._names[d], steps=self.settings.steps, domains=(d,), lr=lr)
-            for d in whole.domains[-(self.settings.newest or 0) :]
+            replace(whole, name=self._names[d], steps=steps, domains=(d,), lr=lr)
+            for d in (reversed(domains) if settings.chained else domains)
         ]
 
     def begin(self, phase: Phase) -> None:
-        restore(self.model, self._base)
+        if not self.settings.chained:
+            restore(self.model, self._base)
+
+    def loss(self, batch: Batch) -> Tensor:
+        loss = super().loss(batch)
+        return loss + self.settings.anchor * self.anchor.penalty() if self.anchor else loss
 
 
 class Collector:
-    """Keeps each phase's last weights, or their mean over its last steps."""
+    """Keeps weights at even intervals of each phase: the last ones, or a mean over the last steps.
+
+    A phase's final expert has the source's name, and an earlier one has `@step` after it.
+    """
 
     def __init__(self, model: nn.Module, settings: Experts) -> None:
         self.experts: dict[str, Weights] = {}
-        self._mean = DenseMean(model)
-        self._averaged_steps = max(1, round(settings.averaged * settings.steps))
+        self._mean, self._settings = DenseMean(model), settings
 
     def after_step(self, done: int, phase: Phase, loss: Tensor) -> None:
+        interval = math.ceil(phase.steps / self._settings.checkpoints)
         left = -done % phase.steps
-        if left < self._averaged_steps:
+        if left % interval < max(1, round(self._settings.averaged * interval)):
             self._mean.add()
-        if left == 0:
-            self.experts[phase.name] = self._mean.take()
+        if left % interval == 0:
+            name = f"{phase.name}@{phase.steps - left}" if left else phase.name
+            self.experts[name] = self._mean.take()
 
     def status(self) -> str:
         return f"{len(self.experts)} experts done"
@@ -75,10 +94,15 @@ def run(spec: ExpertsSpec, site: Site) -> None:
     names = [domain.name for domain in setup.sources.store.domains]
     model = setup.new_algorithm().model
     tuning = FineTuning(spec.experts, setup.task, model, tensors.load(base_file), names)
+    if spec.experts.anchor:
+        tuning.anchor = Anchor(
+            model, tensors.load(site.results / spec.run.recording("initial")), setup
+        )
     collector = Collector(model, spec.experts)
     checkpoint = Checkpoint(folder, setup, origin=str(zlib.crc32(base_file.read_bytes())))
     seconds = Loop(tuning, collector, setup, checkpoint).run()
 
-    tensors.save(folder / "experts.safetensors", collector.experts)
+    oldest_first = sorted(collector.experts, key=lambda name: names.index(name.partition("@")[0]))
+    tensors.save(folder / "experts.safetensors", {n: collector.experts[n] for n in oldest_first})
     write_json(folder / "training.json", stage_record(setup.device, seconds))
     checkpoint.discard()

@@ -38,7 +38,7 @@ def read_rows(description: Description) -> DatedRows:
     if not len(table):
         raise UserError(f"{description.files[0]} has a header, but no rows.")
     table = _without(table, unlabelled(table, description.label), "label", notes)
-    times = read_times(table, description.time, description.time_format, description.decimal)
+    times = read_times(table, description.time, description, notes)
     gaps = np.isnan(times.instants)
     table = _without(table, gaps, "time", notes)
     times = Times(times.instants[~gaps], times.format)

@@ -11,11 +11,15 @@ import pyarrow.compute as pc
 
 from twa.data.table.cells import GAPS, without_point
 from twa.data.table.dates import DAY, ORDERS, Seconds, Unclear, by_format, read_dates
-from twa.data.table.files import Mask, Table, distinct
+from twa.data.table.description import Reading
+from twa.data.table.files import Indices, Mask, Table, distinct
 from twa.data.table.numbers import NumberReader
+from twa.data.table.sheet import counted
 from twa.errors import UserError
 
 NUMERIC_FORMATS = ("number", "year", "epoch", "excel")
+_SLIPS = 0.05
+"""If a larger share of the times does not fit, the format is wrong and not the cells."""
 _EXCEL_1970 = 25_569
 _RANGE = (-62_135_596_800, 253_402_300_800)
 """The years 1 to 9999."""
@@ -30,9 +34,10 @@ class Times:
 
 
 def read_times(
-    table: Table, name: str, given: str | None, decimal: str | None, usual: str | None = None
+    table: Table, name: str, reading: Reading, notes: list[str], usual: str | None = None
 ) -> Times:
     """`usual` is the format of earlier data, which settles what these cells leave open."""
+    given, decimal = reading.time_format, reading.decimal
     _check_format(given)
     cells = table.column(name)
     gaps = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(sorted(GAPS))))
@@ -45,19 +50,38 @@ def read_times(
             f"The times in '{name}', such as '{example}', can be read in more than one way. "
             f"Say which with {flags}."
         ) from None
-    if (faults := np.flatnonzero(~gaps & ~_is_valid(times))).size:
-        row = int(faults[0])
-        advice = (
-            f"It does not fit --time-format {given}."
-            if given
-            else "Mend it, or describe the spelling with --time-format, as in '%d/%m/%Y %H:%M'."
-        )
-        others = f", and so are {faults.size - 1:,} more" if faults.size > 1 else ""
+    faults = np.flatnonzero(~gaps & ~_is_valid(times))
+
+    def first(rows: Indices) -> str:
+        return f"first: '{cells[int(rows[0])].as_py()[:80]}' in {table.place(int(rows[0]))}"
+
+    if len(faults) > _SLIPS * (~gaps).sum():
+        what = f"do not fit --time-format {given}" if given else "cannot be read as times"
+        advice = "" if given else " Describe them with --time-format, as in '%d/%m/%Y %H:%M'."
         raise UserError(
-            f"{table.place(row)}: '{cells[row].as_py()[:80]}' in the column '{name}' is "
-            f"not a time{others}. {advice}"
+            f"In the column '{name}', {len(faults):,} of {len(table):,} cells {what} "
+            f"({first(faults)}).{advice}"
         )
+    if len(faults):
+        times.instants[faults] = _swapped(cells.take(faults), times.format)
+        is_mended = ~np.isnan(times.instants[faults])
+        if len(mended := faults[is_mended]):
+            notes.append(
+                f"Read with day and month swapped, as nothing else fits: "
+                f"{counted(len(mended), 'time')} ({first(mended)}). Swapped days before the 13th "
+                "cannot be told, so check the column."
+            )
+        if len(lost := faults[~is_mended]):
+            notes.append(f"Taken as gaps: {counted(len(lost), 'unreadable time')} ({first(lost)}).")
     return times
+
+
+def _swapped(cells: pa.ChunkedArray, format: str) -> Seconds:
+    if "%d" in format and "%m" in format:
+        pattern = re.sub("%[dm]", lambda found: "%m" if found[0] == "%d" else "%d", format)
+        return _by_pattern(cells, pattern).instants
+    other = {"day-first": "month-first", "month-first": "day-first"}.get(format)
+    return read_dates(cells, other, None)[0] if other else np.full(len(cells), np.nan)
 
 
 def read_moment(text: str, format: str, flag: str) -> float:
@@ -113,7 +137,7 @@ def _read(
         return _by_pattern(cells, given)
     if usual and "%" in usual and not given:
         times = _by_pattern(cells, usual)
-        if np.isfinite(times.instants[~gaps]).all():
+        if np.isnan(times.instants[~gaps]).sum() <= _SLIPS * (~gaps).sum():
             return times
     format = given or ("number" if usual == "number" else None)
     reader = NumberReader(table, decimal)
@@ -144,10 +168,9 @@ def _meaning(values: Seconds, usual: str | None) -> str:
     low, high = (different[0], different[-1]) if len(different) else (0, 0)
 
     def spell(pattern: str, is_in_range: bool) -> bool:
-        return is_in_range and all(
-            value.is_integer() and np.isfinite(by_format(f"{value:06.0f}", pattern))
-            for value in different[:: 1 + len(different) // 5000].tolist()
-        )
+        sample = different[:: 1 + len(different) // 5000].tolist() if is_in_range else []
+        fitting = (v.is_integer() and np.isfinite(by_format(f"{v:06.0f}", pattern)) for v in sample)
+        return sum(fitting) > (1 - _SLIPS) * len(sample)
 
     if low >= 1500 and high < 2200:
         return "year"
@@ -157,7 +180,7 @@ def _meaning(values: Seconds, usual: str | None) -> str:
     if usual in NUMERIC_FORMATS:
         return usual
     if spell("%y%m%d", high > 10**5 and high < 10**6):
-        raise Unclear(f"{high:.0f}", ["%y%m%d", "number"])
+        raise Unclear(f"{different[-1] if low < 1e5 else low:.0f}", ["%y%m%d", "number"])
     return "epoch" if low >= 3e8 and _from_numbers(different[-1:], "epoch") < 4.2e9 else "number"
 
 

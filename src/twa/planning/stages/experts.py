@@ -24,4 +24,6 @@ def plan(project: Project, wildcards: dict[str, str]) -> Job:
     inherited: dict[str, Any] = dict(training.spec, code=code)
     spec = ExpertsSpec(**inherited, name=name, experts=sets[name])
     inputs = [*training.inputs, run.recording("last")]
+    if spec.experts.anchor:
+        inputs.append(run.recording("initial"))
     return Job(run.experts_folder(name), spec, inputs, training.resources)

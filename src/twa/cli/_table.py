@@ -1,0 +1,61 @@
+"""What the verbs that read a user's table or model share."""
+
+import argparse
+import io
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from twa.errors import UserError
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("if the file leaves it open")
+    group.add_argument(
+        "--columns",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        metavar="A,B,...",
+        help="the names of the columns, for a file without a header",
+    )
+    group.add_argument(
+        "--time-format",
+        metavar="FORMAT",
+        help="a pattern such as %%y%%m%%d, or day-first, month-first, year-first, year, epoch, "
+        "excel or number",
+    )
+    group.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark")
+    group.add_argument("--encoding", help="such as cp1251")
+    group.add_argument("--sheet", nargs="+", action="extend", metavar="NAME", help="of a workbook")
+
+
+def given(arguments: argparse.Namespace, keys: Iterable[str]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := getattr(arguments, key, None)) is not None}
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
+    return int(text)
+
+
+def check_output(path: Path | None, folder: Path, inputs: Iterable[Path] = ()) -> None:
+    from twa.own.folder import FitFolder
+
+    if path is None:
+        return
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file with -o.")
+    is_model = (folder / "model.json").exists() and path.resolve().is_relative_to(folder.resolve())
+    if is_model or FitFolder(folder).owns(path) or path.resolve() in [p.resolve() for p in inputs]:
+        raise UserError(f"{path} belongs to the model or the data. Name another file with -o.")
+
+
+def configure_output(**options: Any) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(**options)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        print("Warning:", "".join(c if c.isprintable() else " " for c in note), file=sys.stderr)

@@ -1,0 +1,27 @@
+"""Write the model of a twa fit, as it is at one time, in a form that runs without twa.
+
+FILE.zip holds the network, its preprocessing and class names: python FILE.zip rows.csv
+FILE.safetensors holds weights that load into the bare torchvision or transformers network.
+"""
+
+import argparse
+from pathlib import Path
+
+from twa.cli._table import check_output, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of twa fit")
+    parser.add_argument("--at", required=True, metavar="TIME", help="when it will be used")
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FILE")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from twa.own.export import export
+    from twa.own.saved import SavedModel
+
+    check_output(arguments.output, arguments.folder)
+    notes: list[str] = []
+    export(SavedModel(arguments.folder), arguments.at, arguments.output, notes)
+    warn(notes)
+    print(arguments.output)

@@ -1,0 +1,77 @@
+"""Learn from a table of dated, labelled rows: a report on its decay, and a model to use.
+
+The latest periods are held out to compare strategies, and the model is then trained anew on all
+periods. The same command carries on after an interruption. See docs/own-data.md.
+"""
+
+import argparse
+from pathlib import Path
+
+from twa.cli._project import add_config_arguments, overrides_from
+from twa.cli._table import add_reading_arguments, configure_output, count, given
+from twa.own import defaults
+from twa.settings.base import checked
+from twa.settings.yaml_files import layered, read_yaml
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", nargs="+", type=Path, metavar="DATA", help="CSV, TSV, JSON Lines, Parquet or Excel"
+    )
+    parser.add_argument("--time", required=True, metavar="COL", help="when each row happened")
+    parser.add_argument("--label", required=True, metavar="COL", help="the class to predict")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder")
+    parser.add_argument("--dry-run", action="store_true", help="only show how the data is read")
+
+    inputs = parser.add_argument_group("inputs (by default, all other columns)")
+    kind = inputs.add_mutually_exclusive_group()
+    kind.add_argument("--text", metavar="COL", help="predict from this column of text")
+    kind.add_argument("--image", metavar="COL", help="predict from the images at these paths")
+    inputs.add_argument("--image-size", type=count, metavar="N", help="64, or 224 if pretrained")
+    for flag, meaning in {
+        "--drop": "leave these out",
+        "--keep": "use these although they look like ids or copies of the label",
+        "--category": "the numbers in these are codes",
+    }.items():
+        inputs.add_argument(flag, nargs="+", action="extend", metavar="COL", help=meaning)
+
+    study = parser.add_argument_group("the comparison and the model")
+    study.add_argument("--period", help="year, quarter, month, week, day, or N of equal size")
+    study.add_argument("--test-from", metavar="TIME", help="the first held-out time")
+    models = ", ".join(f"{name} for {kind}" for kind, name in defaults.MODELS.items())
+    study.add_argument("--model", metavar="NAME", help=f"default: {models}")
+    study.add_argument(
+        "--strategy", metavar="NAME", default=defaults.STRATEGY, help="default: %(default)s"
+    )
+    study.add_argument(
+        "--seeds", type=count, metavar="N", default=defaults.SEEDS, help="default: %(default)s"
+    )
+    study.add_argument("--steps", type=count, metavar="N", help="the length of each training")
+    add_reading_arguments(parser)
+    parser.add_argument("--profile", help="as Snakemake's, such as slurm")
+    parser.add_argument("--cores", type=count, metavar="N", help="default: all")
+    add_config_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from twa.data.table.description import Description
+    from twa.own.fit import fit
+    from twa.own.plan import Choices
+    from twa.own.running import Machine
+
+    configure_output(errors="backslashreplace")
+    files = [str(path.absolute()) for path in arguments.data]
+    description = checked(
+        Description, {"files": files, **given(arguments, Description.model_fields)}, ""
+    )
+    overrides = layered(*map(read_yaml, arguments.configfile), *overrides_from(arguments))
+    choices = Choices(
+        arguments.model, arguments.strategy, arguments.seeds, arguments.steps, overrides
+    )
+    fit(
+        description,
+        arguments.out,
+        choices,
+        Machine(arguments.profile, arguments.cores),
+        arguments.dry_run,
+    )

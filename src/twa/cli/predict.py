@@ -1,0 +1,30 @@
+"""Predict with the model of a twa fit: CSV in input order, with labels and probabilities."""
+
+import argparse
+from pathlib import Path
+
+from twa.cli._table import add_reading_arguments, check_output, configure_output, given, warn
+from twa.settings.base import checked
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of twa fit")
+    parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help="a table, as for fit")
+    parser.add_argument("--at", metavar="TIME", help="one time for all rows, in place of their own")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: print it")
+    add_reading_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from twa.data.table.description import Reading
+    from twa.own.predict import predict, write_predictions
+    from twa.own.saved import SavedModel
+
+    check_output(arguments.output, arguments.folder, arguments.data)
+    model = SavedModel(arguments.folder)
+    reading = checked(Reading, given(arguments, Reading.model_fields), "")
+    notes: list[str] = []
+    probabilities = predict(model, arguments.data, reading, arguments.at, notes)
+    warn(notes)
+    configure_output(encoding="utf-8")
+    write_predictions(arguments.output, model.card.classes, probabilities)

@@ -1,0 +1,116 @@
+"""The plain average, unless a backtest inside the sources shows that the experts do better."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twa.averaging.schedule import Schedule
+from twa.settings.base import Count, Needs, NonNegative, StrategySettings
+from twa.settings.origins import origins, reach
+from twa.strategies.backtest import Hits, Origin
+from twa.strategies.base import Mixture, Trained
+from twa.strategies.candidates import CANDIDATES, Candidate
+
+
+class Settings(StrategySettings):
+    experts: str = "recent"
+    horizon: Count | None = None
+    """How many periods ahead the model is for; by default as many as there are targets."""
+    evidence: NonNegative = 1.0
+    """The standard errors by which a candidate must beat the plain average."""
+
+    def needs(self, sources: int, targets: int) -> Needs:
+        earlier = origins(sources, self.horizon or targets)
+        return Needs(recordings=("snapshots",), experts=self.experts, origins=earlier)
+
+
+def fit(settings: Settings, trained: Trained) -> Mixture:
+    if not trained.needs.origins:
+        reason = "Kept the plain average: a backtest needs three or more periods."
+        return Mixture.equal(trained.snapshots(), reason=reason)
+    horizon = settings.horizon or trained.spec.targets
+    hits = []
+    for sources in trained.needs.origins:
+        origin = Origin(trained, sources, horizon)
+        schedules = [_schedule(origin.trained, [each], origin.times) for each in CANDIDATES]
+        hits.append(origin.hits(_members(origin.trained), schedules))
+    gains, errors = gains_over_the_first(hits)
+    chosen = choose(gains, errors, settings.evidence)
+
+    # Beyond what was tested, the coefficients stay as they are.
+    ahead = trained.future_times(reach(trained.spec.sources, horizon))
+    schedule = _schedule(trained, [CANDIDATES[k] for k in chosen], ahead)
+    return Mixture(_members(trained), schedule, _notes(trained, chosen, gains, errors, len(ahead)))
+
+
+def gains_over_the_first(
+    hits: Sequence[Sequence[Hits]],
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each candidate's gain in points, and its standard error, from outcomes by origin and domain.
+
+    The error is the largest of those that the samples, the domains and the origins give, since
+    drift makes whole periods lucky or unlucky.
+    """
+    paired = [[100 * (each - each[0]) for each in origin] for origin in hits]
+    domains = [each for origin in paired for each in origin]
+    by_domain = np.array([each.mean(axis=1) for each in domains])
+    by_origin = np.array([np.mean([d.mean(axis=1) for d in origin], axis=0) for origin in paired])
+    variances = [sum(each.var(axis=1) / each.shape[1] for each in domains) / len(domains) ** 2]
+    variances += [g.var(axis=0, ddof=1) / len(g) for g in (by_domain, by_origin) if len(g) > 1]
+    return by_domain.mean(axis=0), np.sqrt(np.max(variances, axis=0))
+
+
+def choose(gains: NDArray[np.float64], errors: NDArray[np.float64], evidence: float) -> list[int]:
+    """The candidates to blend, best first."""
+    proven = [
+        k for k in np.argsort(-gains, kind="stable") if gains[k] > evidence * errors[k] + 1e-9
+    ]
+    return [int(k) for k in proven[:1]] or [0]
+
+
+def _members(trained: Trained) -> list[str]:
+    return [*trained.snapshots(), *trained.experts()]
+
+
+def _schedule(trained: Trained, blended: Sequence[Candidate], ahead: Sequence[float]) -> Schedule:
+    """The blend from the newest source on, and the plain average before it."""
+    count, experts = len(trained.snapshots()), len(trained.experts())
+    times = trained.setup.task.times
+    known = times[-experts:]
+    now, later = (
+        np.mean([each.coefficients(known, at) for each in blended], axis=0)
+        for at in (times[-1:], ahead)
+    )
+    rows = np.vstack([np.eye(1, 1 + experts), now, later])
+    return Schedule([*times[-2:], *ahead], np.hstack([rows[:, [0] * count] / count, rows[:, 1:]]))
+
+
+def _notes(
+    trained: Trained,
+    chosen: Sequence[int],
+    gains: NDArray[np.float64],
+    errors: NDArray[np.float64],
+    periods: int,
+) -> dict[str, Any]:
+    ends = [trained.setup.sources.store.domains[n - 1].name for n in sorted(trained.needs.origins)]
+    test = (
+        f"when training stopped at {' and at '.join(ends)} and the next "
+        f"{'period was' if periods == 1 else f'{periods} periods were'} predicted"
+    )
+    best = chosen[0] or 1 + int(gains[1:].argmax())
+    margin = f"{gains[best]:+.1f} ± {errors[best]:.1f} points"
+    if chosen[0]:
+        names = ", blended with ".join(CANDIDATES[k].words for k in chosen)
+        reason = f"Chose {names}: it gained {margin} on the plain average {test}."
+    else:
+        reason = (
+            f"Kept the plain average: nothing beat it beyond noise {test}. "
+            f"The nearest was {CANDIDATES[best].words}, at {margin}."
+        )
+    backtest = [
+        {"candidate": each.words, "gain": gain, "standard_error": error}
+        for each, gain, error in zip(CANDIDATES, gains.tolist(), errors.tolist(), strict=True)
+    ]
+    return {"reason": reason, "chosen": [CANDIDATES[k].words for k in chosen], "backtest": backtest}

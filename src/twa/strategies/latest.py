@@ -1,0 +1,15 @@
+"""A control: the expert of the newest source."""
+
+from twa.settings.base import Needs, StrategySettings
+from twa.strategies.base import Mixture, Trained
+
+
+class Settings(StrategySettings):
+    experts: str = "recent"
+
+    def needs(self, sources: int, targets: int) -> Needs:
+        return Needs(experts=self.experts)
+
+
+def fit(settings: Settings, trained: Trained) -> Mixture:
+    return Mixture.equal(trained.experts()[-1:])

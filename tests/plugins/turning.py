@@ -1,0 +1,27 @@
+"""Points in the plane, split by a boundary whose angle in each domain is given."""
+
+import numpy as np
+
+from twa.data.store import Chunk, Dataset
+from twa.settings.base import DatasetSettings
+
+
+class Settings(DatasetSettings):
+    kind = "features"
+    degrees: tuple[float, ...]
+    shuffled: bool = False
+    """Whether samples are dealt to the domains at random, so that time means nothing."""
+
+    def domains(self):
+        return {str(number): number for number in range(1, len(self.degrees) + 1)}
+
+
+def read(settings, site):
+    random = np.random.default_rng(0)
+    angles = np.radians(np.repeat(settings.degrees, 600))
+    if settings.shuffled:
+        random.shuffle(angles)
+    points = random.standard_normal((len(angles), 2))
+    labels = points[:, 0] * np.cos(angles) + points[:, 1] * np.sin(angles) > 0
+    parts = (np.split(values, len(settings.degrees)) for values in (points, labels.astype(int)))
+    return Dataset(["below", "above"], list(map(Chunk, settings.domains(), *parts)))

@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import stats
+from support import RUN, assert_compiles, build, metrics, project_in, site_of
+
+from twa.averaging.weights import restore
+from twa.report.paired import paired_difference
+from twa.strategies.base import Mixture, Trained
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    settings = {"controls": ["blobs/tiny/5"], "seeds": 2}
+    hard = {"recipes": {"tiny": {"training": {"steps": 8}, "recording": {"zone": 8}}}}
+    return project_in(tmp_path_factory.mktemp("controls"), settings, hard)
+
+
+def coefficients(project, strategy):
+    found = metrics(project, f"{RUN}/{strategy}")
+    return np.array([domain["coefficients"] for domain in found["sources"] + found["domains"]])
+
+
+def test_the_constant_selector_is_fitted_but_blind_to_time(project):
+    constant = coefficients(project, "constant")
+    assert constant.std(axis=0).max() < 1e-12 < coefficients(project, "twa").std(axis=0).max()
+    assert constant[0].std() > 0.01
+
+
+def test_the_ensemble_averages_outputs_and_not_weights(project):
+    mixture = Mixture.load(build(project, f"{RUN}/ensemble") / "mixture.safetensors")
+    trained = Trained(project.job(f"{RUN}/ensemble").spec, site_of(project))
+    x = torch.rand(5, 1, 12, 12)
+    members = [restore(trained.new_model(), trained.weights(m)).eval() for m in mixture.members]
+    expected = torch.stack([member(x) for member in members]).mean(dim=0)
+    assert torch.allclose(trained.averaged(mixture)(x, 2.0), expected, atol=1e-5)
+    assert torch.allclose(trained.averaged(mixture).at(2.0)(x), expected, atol=1e-5)
+    of_weights = trained.averaged(Mixture.equal(mixture.members))(x, 2.0)
+    assert not torch.allclose(of_weights, expected, atol=1e-3)
+
+
+def test_swa_and_latest_use_the_zone_and_the_newest_expert(project):
+    assert metrics(project, f"{RUN}/swa")["members"] == ["tails/8"]
+    assert metrics(project, f"{RUN}/latest")["members"] == ["experts/4"]
+
+
+def test_the_table_has_paired_differences(project):
+    build(project, "tables/jobs/controls")
+    table = pd.read_csv(project.results / "tables/controls.csv", index_col=["row", "column"])
+    accuracy = table["mean"].xs("Accuracy", level="column")
+    assert len(accuracy) == 9
+    for row in "Auto", "TEA", "Ensemble":
+        expected = accuracy[row] - accuracy["Latest"]
+        assert table.loc[(row, "Minus Latest"), "mean"] == pytest.approx(expected, abs=1e-3)
+    assert_compiles(project.results / "tables/controls.tex")
+
+
+@pytest.mark.parametrize("axis", [0, 1], ids=["samples", "seeds"])
+def test_with_one_source_of_noise_the_interval_is_students(axis):
+    values = np.random.default_rng(0).normal(1, 2, 7)
+    found = paired_difference(np.stack([values] * 4, axis=axis), [(7, 4)[axis]])
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (found.mean - found.margin, found.mean + found.margin) == pytest.approx((low, high))
+
+
+def test_the_interval_covers_the_truth_when_seeds_and_samples_both_vary():
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        seeds = random.normal(0, 1, (5, 1))
+        found = paired_difference(seeds + random.normal(3, 6, (1, 200)), [50, 150])
+        covered += abs(found.mean - 3) < found.margin
+    assert 0.92 < covered / 400 < 0.985
+
+
+def test_a_setting_adds_strategies_to_the_papers_tables(tmp_path):
+    def cells(name, **settings):
+        spec = project_in(tmp_path, settings).job(f"tables/jobs/{name}").spec
+        return spec.caption, {(c.group, c.method, c.split, c.reported) for c in spec.cells}
+
+    for name, count in ("clear10", 10), ("drain", 1):
+        caption, plain = cells(name)
+        longer, extended = cells(name, extra_strategies="auto,best")
+        assert plain < extended
+        assert [(cell[1], cell[3]) for cell in extended - plain] == [("erm/auto", None)] * count
+        assert "auto" in longer.removeprefix(caption)
