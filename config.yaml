@@ -203,14 +203,27 @@ recipes:
 
   cpu-prior-benchmarks:  # Table 7 with a tenth of the steps, at ten times the learning rate
     when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30, rgaussian]}
-    training: {steps: 501, batch_per_domain: 8, lr: 1.0e-2, evaluate_every: 50}
+    training: {steps: 501, batch_per_domain: 8, lr: 1.0e-2, evaluate_every: 100}
     recording: {zone: 150}
+
+  cpu-digits:  # They need a fifth. GI's network, which has BatchNorm, learns in far fewer
+    when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30]}
+    training: {steps: 1001}
+    recording: {zone: 300}
+
+  cpu-digits-gi:
+    when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30], algorithm: gi}
+    training: {steps: 301}
+
+  cpu-irm:  # The published 500 steps of warm-up, and an eighth of the weight for an eighth of the batch
+    when: {budget: cpu, algorithm: irm}
+    algorithm: {warmup: 0.5, weight: 12.5}
 
   cpu-mnist-cnn:
     when: {budget: cpu, model: mnist-cnn}
     model: {widths: [8, 16, 16, 32], hidden: [32]}
 
-  cpu-drain-setting:  # Table 13 with about a fifth of the epochs, in smaller batches
+  cpu-drain-setting:  # Table 13 with a fifth of the epochs, in smaller batches
     when: {budget: cpu, dataset: rmnist-drain}
     training: {steps: 600, batch: 64, lr: 3.0e-3, evaluate_every: 50}
     recording: {zone: 200}

@@ -37,6 +37,14 @@ def claim_device(site: Site) -> torch.device:
     return torch.device("cuda")
 
 
+def choose_kernels(deterministic: bool) -> None:
+    """A GPU's fastest kernels add in no fixed order. Those of the CPU always repeat."""
+    if deterministic:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.backends.cudnn.benchmark = not deterministic
+    torch.use_deterministic_algorithms(deterministic)
+
+
 @cache  # The cache also keeps the lock until the process ends.
 def reserve_one(gpus: tuple[str, ...]) -> tuple[str, BaseFileLock]:
     """Lock a GPU against this user's other jobs on this machine, waiting for one if need be."""

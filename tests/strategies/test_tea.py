@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 import torch
 from scipy.spatial.distance import pdist
-from support import RUN, build, metrics, project_in
+from support import RUN, build, metrics, project_in, site_of
 from torch import nn
 
 from twa import tensors
+from twa.averaging.weights import restore
 from twa.strategies.tea import coordinates, forecast, nearness, shares
+from twa.training.anchor import Anchor
+from twa.training.setup import Setup
 
 
 def test_coordinates_are_those_of_the_flattened_weights_principal_components():
@@ -31,23 +34,29 @@ def test_shares_fall_from_the_nearest_expert_to_none_for_the_furthest():
     assert shares(nearness(np.zeros((2, 1)), np.ones((1, 1))), 5).tolist() == [[0.5, 0.5]]
 
 
-def distances_from_base(folder, **settings):
-    chain = {"recipes": {"tiny": {"experts": {"chain": {"steps": 10, **settings}}}}}
-    experts = tensors.load(
-        build(project_in(folder, chain), f"{RUN}/experts/chain") / "experts.safetensors"
+def chained_experts(folder, **settings):
+    """The experts, the base weights that they start from, and the anchor to those."""
+    project = project_in(folder, {"recipes": {"tiny": {"experts": {"chain": settings}}}})
+    experts = tensors.load(build(project, f"{RUN}/experts/chain") / "experts.safetensors")
+    base, initial = (
+        tensors.load(project.results / RUN / f"{n}.safetensors") for n in ("last", "initial")
     )
-    base = tensors.load(folder / "results" / RUN / "last.safetensors")
-    return {
-        name: sum((weights[key] - base[key]).float().square().sum() for key in base).item()
-        for name, weights in experts.items()
-    }
+    setup = Setup(project.job(RUN).spec, site_of(project))
+    model = restore(setup.new_algorithm().model, base)
+    anchor = Anchor(model, initial, setup)
+    return experts, base, lambda weights: restore(model, weights) and anchor.penalty().item()
 
 
 def test_experts_are_chained_from_the_newest_and_held_back_by_the_anchor(tmp_path):
-    free = distances_from_base(tmp_path, anchor=0, checkpoints=2)
+    free, base, penalty = chained_experts(tmp_path, steps=10, anchor=0, checkpoints=2)
     assert list(free) == ["1@5", "1", "2@5", "2", "3@5", "3", "4@5", "4"]
-    assert free["4@5"] < free["4"] < free["3"] < free["2"] < free["1"]
-    assert distances_from_base(tmp_path, anchor=1e4)["1"] < 0.7 * free["1"]
+    moved = [
+        sum((free[name][key] - base[key]).float().square().sum() for key in base)
+        for name in ("4@5", "4", "3", "2", "1")
+    ]
+    assert moved == sorted(moved)
+    held = chained_experts(tmp_path, steps=10, anchor=100)[0]
+    assert 0 == penalty(base) < penalty(held["1"]) < 0.2 * penalty(free["1"])
 
 
 def test_the_sharpness_is_the_best_in_the_backtest(tmp_path):

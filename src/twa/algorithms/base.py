@@ -15,6 +15,7 @@ from twa.data.sources import Sources
 from twa.data.store import Shape
 from twa.models.base import Network
 from twa.settings.sections import Training
+from twa.training.precision import Precision
 from twa.training.scoring import Score
 
 Batching = Literal["pooled", "per-domain", "one-domain"]
@@ -78,11 +79,14 @@ class Algorithm(nn.Module):
 
     batching: ClassVar[Batching | None] = None
     """Set it if the algorithm cannot follow the config."""
+    allows_mixed_precision: ClassVar[bool] = False
+    """Set it if `loss` is safe under autocast, and `update` is this class's."""
     model: nn.Module
 
     def __init__(self, settings: Any, task: Task) -> None:
         super().__init__()
         self.settings, self.task = settings, task
+        self.precision = Precision()
 
     def prepare(self, sources: Sources, feed: Feed) -> None:
         """Look at the data before training. It runs again before a checkpoint is loaded."""
@@ -107,7 +111,7 @@ class Algorithm(nn.Module):
         self, batch: Batch, optimizers: Sequence[Optimizer], phase: Phase, step: int
     ) -> Tensor:
         """One step, counted from the phase's start. Returns the loss."""
-        return descend(self.loss(batch), *optimizers)
+        return self.precision.descend(lambda: self.loss(batch), optimizers)
 
     def loss(self, batch: Batch) -> Tensor:
         return F.cross_entropy(self.model(batch.x, batch.t), batch.y)
@@ -121,7 +125,7 @@ class Algorithm(nn.Module):
         """The configured kind of optimiser."""
         kind, decay = self.task.training.optimizer, self.task.training.weight_decay
         if kind == "sgd":
-            return torch.optim.SGD(parameters, lr, momentum=0.9, weight_decay=decay)
+            return torch.optim.SGD(parameters, lr, momentum=0.9, weight_decay=decay, fused=True)
         adam = torch.optim.AdamW if kind == "adamw" else torch.optim.Adam
         return adam(parameters, lr, weight_decay=decay, fused=True)
 

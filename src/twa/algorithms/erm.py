@@ -9,6 +9,8 @@ class Settings(AlgorithmSettings):
 
 
 class Trainer(Algorithm):
+    allows_mixed_precision = True
+
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)
         self.model = task.new_network(task.shape)

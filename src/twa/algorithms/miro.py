@@ -35,6 +35,7 @@ class Settings(AlgorithmSettings):
 
 
 class Trainer(Algorithm):
+    allows_mixed_precision = True
     model: Network
 
     def __init__(self, settings: Settings, task: Task) -> None:
@@ -73,7 +74,7 @@ class Trainer(Algorithm):
         terms = []
         for ours, theirs, raw in zip(maps, pretrained, self.raw_variances, strict=True):
             variance = F.softplus(raw) + _LEAST_VARIANCE
-            error = (ours - theirs).square().mean([0, *range(2, ours.ndim)])
+            error = (ours.float() - theirs).square().mean([0, *range(2, ours.ndim)])
             terms.append((error / variance + variance.log()).mean() / 2)
         return torch.stack(terms).sum()
 

@@ -1,5 +1,6 @@
 """The mean of every iterate, in the memory of one model."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -20,14 +21,23 @@ class DenseMean:
         state = self._model.state_dict(keep_vars=True)
         return {key: value for key, value in state.items() if value.is_floating_point()}
 
-    @torch.no_grad()
     def add(self) -> None:
-        live = [v if v.element_size() >= 4 else v.float() for v in self._live().values()]
-        self._count += 1
-        if self._count == 1:
-            self._means = [value.clone() for value in live]
+        """Take in the model's present state."""
+        self._include([v if v.element_size() >= 4 else v.float() for v in self._live().values()], 1)
+
+    def pour_into(self, others: Iterable["DenseMean"]) -> None:
+        """Hand these iterates on, and start anew. Overlapping means so share one pass a step."""
+        for other in others:
+            other._include(self._means, self._count)
+        self._count, self._means = 0, []
+
+    @torch.no_grad()
+    def _include(self, means: list[Tensor], count: int) -> None:
+        self._count += count
+        if self._count == count:
+            self._means = [value.clone() for value in means]
         else:
-            torch._foreach_lerp_(self._means, live, 1 / self._count)
+            torch._foreach_lerp_(self._means, means, count / self._count)
 
     def take(self) -> Weights:
         """The mean so far, with the model's present integer buffers. The next `add` starts anew."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from twa.data import encoding
+from twa.data import delivery, encoding
 from twa.data.store import Rows, Shape, Store
 from twa.errors import UserError
 
@@ -54,13 +54,18 @@ class Feed:
         self._store, self._device, self._encoder = store, device, encoder
         self._times = np.asarray(times, np.float32)
         self._crop, self._flip = crop, flip
+        self.delivery = delivery.Direct(self._read, device)
+
+    def prepare_for_training(self) -> None:
+        count, is_ragged = len(self._store.labels), self.shape.kind == "text"
+        self.delivery = delivery.for_training(self._read, self._device, count, is_ragged)
 
     def batch(
         self, rows: Rows, groups: int = 1, augment: np.random.Generator | None = None
     ) -> Batch:
         domain = self._store.domain_of(rows)
         y, t, domains = (
-            torch.from_numpy(values).to(self._device, non_blocking=True)
+            delivery.sent(values, self._device)
             for values in (self._store.labels[rows], self._times[domain], domain)
         )
         return Batch(self._inputs(rows, augment), y, t, domains, rows, groups)
@@ -77,20 +82,21 @@ class Feed:
         for part in np.array_split(mixed, -(-len(rows) // size)) if len(rows) else ():
             yield self.batch(np.sort(part))
 
-    def _inputs(self, rows: Rows, augment: np.random.Generator | None) -> Tensor:
+    def _read(self, rows: Rows) -> Tensor:
         if self.shape.kind == "text":
             assert self._encoder
-            return self._encoder(self._store.texts(rows)).to(self._device, non_blocking=True)
+            return self._encoder(self._store.texts(rows))
         arrays = self._store.arrays(rows)
-        if self._columns:
-            arrays = encoding.encode(self._columns, arrays)
-        x = torch.from_numpy(arrays).to(self._device, non_blocking=True)
-        if self.shape.kind == "features":
+        return torch.from_numpy(encoding.encode(self._columns, arrays) if self._columns else arrays)
+
+    def _inputs(self, rows: Rows, augment: np.random.Generator | None) -> Tensor:
+        x = self.delivery.get(rows)
+        if self.shape.kind != "images":
             return x
         if self._crop:
             x = _cropped(x, self._crop, augment)
         if self._flip and augment:
-            flipped = torch.from_numpy(augment.random(len(x)) < 0.5).to(x.device)
+            flipped = delivery.sent(augment.random(len(x)) < 0.5, x.device)
             x = torch.where(flipped[:, None, None, None], x.flip(3), x)
         return x.to(torch.float32, memory_format=torch.channels_last).div_(255)
 

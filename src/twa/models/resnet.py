@@ -13,6 +13,7 @@ from twa.data.downloads.weights import CB0, CB0_MEMBER, IMAGENET, WEIGHTS_FILE, 
 from twa.data.store import Shape
 from twa.models.base import Network
 from twa.models.pretrained import load_strictly, read_weights, under
+from twa.models.sparing import spare_padding
 from twa.settings.base import Download, ModelSettings
 from twa.settings.specs import Site
 
@@ -60,6 +61,7 @@ class Trunk(resnet.ResNet):  # type: ignore[misc]
         channels += 2 * self.repeats_grey
         if channels != 3:
             self._resize_stem(channels, bool(pretrained))
+        spare_padding(self.layer4)
 
         mean, deviation = torch.zeros(channels), torch.ones(channels)
         if channels >= 3:

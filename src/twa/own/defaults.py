@@ -5,7 +5,7 @@ from typing import Any
 
 from twa.settings.base import Kind
 
-STRATEGY = "twa"
+STRATEGY = "auto"
 """Makes the saved model."""
 BASELINE = "last"
 COMPARED = (BASELINE, "uniform", "twa")

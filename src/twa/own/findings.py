@@ -78,8 +78,7 @@ def _variance(accuracy: float, rows: float) -> float:
 def _averaging(holdout: Holdout) -> Finding:
     chosen = holdout.plan.final.strategy
     # Never the best of the compared, which would flatter.
-    strategy = defaults.STRATEGY if chosen == defaults.BASELINE else chosen
-    strategy = strategy if strategy in holdout.plan.strategies else defaults.COMPARED[-1]
+    strategy = defaults.COMPARED[-1] if chosen == defaults.BASELINE else chosen
     gain = holdout.gain(strategy, over=defaults.BASELINE)
     figures = (
         f"{strategy} scores {gain.mean:+.1f} ± {gain.margin:.1f} points against the last weights "

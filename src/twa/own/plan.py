@@ -80,6 +80,7 @@ class Planner:
             self._kind, self._model.module, self._is_pretrained, rows, choices.steps
         )
         entry = self.description.model_dump(mode="json", exclude_defaults=True)
+        held_out = len(overview.counts) - overview.sources
         methods = [f"erm/{strategy}" for strategy in strategies]
         config = self._layers(
             {
@@ -92,6 +93,8 @@ class Planner:
                     }
                 },
                 "recipes": {DATASET: {"when": {"dataset": DATASET}, **recipe, "methods": methods}},
+                # The saved model has no targets, and is for as far ahead as the holdout reaches.
+                "strategies": {name: {"horizon": held_out} for name in ("auto", "tea")},
             }
         )
         seeds = _loaded(config).seeds

@@ -25,6 +25,9 @@ class Training(Strict):
     frozen_batchnorm: bool = False
     validation: Annotated[Fraction, Field(gt=0, lt=1)] = 0.2
     evaluate_every: Count = 100
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    compile: Literal["none", "kernels", "cuda-graphs"] = "none"
+    deterministic: bool = False
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:

@@ -29,6 +29,7 @@ class FineTuning(Algorithm):
     Each starts from the base weights or, if chained, from the next newer source's expert.
     """
 
+    allows_mixed_precision = True
     anchor: Anchor | None = None
 
     def __init__(

@@ -16,12 +16,14 @@ from twa.errors import UserError
 from twa.logs import Progress
 from twa.training.checkpoint import Checkpoint
 from twa.training.order import Order
+from twa.training.precision import Precision
 from twa.training.setup import Setup
 
 log = logging.getLogger(__name__)
 
 _STEPS_BETWEEN_LOOKS = 25
 """Reading a loss makes the CPU wait for the GPU, so on a GPU it is not done at every step."""
+_COMPILE_MODES = {"kernels": "default", "cuda-graphs": "reduce-overhead"}
 
 
 class Observer(Protocol):
@@ -44,6 +46,13 @@ class Loop:
         self._done = 0
         self._started = time.monotonic()
         self._loss_sum = torch.zeros((), device=setup.device)
+
+        training = algorithm.task.training
+        setup.feed.prepare_for_training()
+        if algorithm.allows_mixed_precision:
+            algorithm.precision = Precision(training.precision, setup.device)
+        if training.compile != "none":
+            algorithm.model.compile(mode=_COMPILE_MODES[training.compile])
 
     def run(self) -> float:
         """Train to the end. Returns the seconds spent, over all attempts."""
@@ -81,12 +90,14 @@ class Loop:
                 if isinstance(module, _BatchNorm):
                     module.eval()
 
+        rows = order.rows(self._done - start)
         for step in range(self._done - start, phase.steps):
             factor = algorithm.lr_factor(phase, step)
             for group in (group for optimizer in optimizers for group in optimizer.param_groups):
                 group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
             augment = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[self._done]))
-            batch = setup.feed.batch(order.rows(step), order.groups, augment)
+            batch = setup.feed.batch(rows, order.groups, augment)
+            setup.feed.delivery.expect(rows := order.rows(step + 1))
             loss = algorithm.update(batch, optimizers, phase, step).detach()
             self._done += 1
             self._loss_sum += loss
@@ -118,6 +129,7 @@ class Loop:
                 "seconds": time.monotonic() - self._started,
                 "algorithm": self._algorithm.state_dict(),
                 "optimizers": [optimizer.state_dict() for optimizer in optimizers],
+                "scaler": self._algorithm.precision.scaler.state_dict(),
                 "observer": self._observer.state_dict(),
                 "random": torch.get_rng_state(),
                 "gpu_random": torch.cuda.get_rng_state() if on_gpu else None,
@@ -132,6 +144,8 @@ class Loop:
     def _resume(self, phase: Phase, saved: dict[str, Any]) -> Sequence[Optimizer]:
         self._started -= saved["seconds"]
         self._algorithm.load_state_dict(saved["algorithm"])
+        if saved["scaler"]:  # It is empty if the earlier attempt's card needed none.
+            self._algorithm.precision.scaler.load_state_dict(saved["scaler"])
         self._observer.load_state_dict(saved["observer"])
         optimizers = self._algorithm.optimizers(phase)
         for optimizer, state in zip(optimizers, saved["optimizers"], strict=True):

@@ -1,9 +1,11 @@
 """What one pass of training keeps, so that every strategy can be built from it."""
 
 import math
+from contextlib import nullcontext
 from statistics import fmean
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from twa.algorithms.base import Algorithm, Phase
@@ -35,6 +37,7 @@ class Recorder:
         self._sampler = LateSampler(
             self._model, zone=settings.zone, snapshots=settings.snapshots, seed=setup.spec.run.seed
         )
+        self._stretch = DenseMean(self._model)
         self._segment = DenseMean(self._model)
         self._tails = {n: DenseMean(self._model) for n in sorted({settings.zone, *settings.tails})}
         self._losses: list[Tensor] = []
@@ -47,12 +50,14 @@ class Recorder:
     def after_step(self, done: int, phase: Phase, loss: Tensor) -> None:
         self._losses.append(loss)
         self._sampler.step()
-        if not self._valley_closed:
-            self._segment.add()
-        for length, tail in self._tails.items():
-            if done > self._total - length:
-                tail.add()
-        if (done - 1) % self._every == 0 or done == self._total:
+        left = self._total - done
+        ends_segment = (done - 1) % self._every == 0 or not left
+        means = [tail for length, tail in self._tails.items() if left < length]
+        if means := means + [self._segment] * (not self._valley_closed):
+            self._stretch.add()
+            if ends_segment or left in self._tails:
+                self._stretch.pour_into(means)
+        if ends_segment:
             self._validate(done, phase)
             if not self._valley_closed:
                 self._end_segment()
@@ -64,9 +69,11 @@ class Recorder:
         modes = [(module, module.training) for module in self._model.modules()]
         self._model.eval()
         held_out = enumerate(self._setup.sources.validation)
-        scores = {
-            d: score(self._model, self._setup.feed, rows) for d, rows in held_out if len(rows)
-        }
+        feed, is_compiled = self._setup.feed, self._setup.spec.training.compile != "none"
+        # Each size of batch would be compiled anew.
+        eagerly = torch.compiler.set_stance("force_eager") if is_compiled else nullcontext()
+        with eagerly, self._algorithm.precision.autocast():
+            scores = {d: score(self._model, feed, rows) for d, rows in held_out if len(rows)}
         for module, training in modes:
             module.training = training
 
@@ -142,6 +149,7 @@ class Recorder:
     def state_dict(self) -> dict[str, Any]:
         return {
             "sampler": self._sampler.state_dict(),
+            "stretch": self._stretch.state_dict(),
             "segment": self._segment.state_dict(),
             "tails": {length: tail.state_dict() for length, tail in self._tails.items()},
             "losses": self._losses,
@@ -153,6 +161,7 @@ class Recorder:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._sampler.load_state_dict(state["sampler"])
+        self._stretch.load_state_dict(state["stretch"])
         self._segment.load_state_dict(state["segment"])
         for length, tail in self._tails.items():
             tail.load_state_dict(state["tails"][length])

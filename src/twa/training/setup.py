@@ -11,7 +11,7 @@ from twa.data import encoding
 from twa.data.batches import Encoder, Feed
 from twa.data.sources import Sources
 from twa.data.store import Store
-from twa.devices import claim_device
+from twa.devices import choose_kernels, claim_device
 from twa.settings.specs import RunSpec, Site
 
 
@@ -19,6 +19,8 @@ class Setup:
     def __init__(self, spec: RunSpec, site: Site) -> None:
         self.spec, self.site = spec, site
         self.device = claim_device(site)
+        if self.device.type == "cuda":
+            choose_kernels(spec.training.deterministic)
         self.sources = Sources(
             site.results / spec.store, spec.sources, spec.training.validation, spec.run.seed
         )

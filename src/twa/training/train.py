@@ -28,6 +28,7 @@ def run(spec: RunSpec, site: Site) -> None:
         writer = csv.DictWriter(file, list(recorder.history[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(recorder.history)
+    facts["precision"] = algorithm.precision.name
     facts["data"] = setup.sources.store.fingerprint
     write_json(folder / "training.json", facts | stage_record(setup.device, seconds))
     checkpoint.discard()
