@@ -236,9 +236,13 @@ recipes:
     when: {budget: cpu, algorithm: gi}
     algorithm: {widths: [8, 8, 16, 32], blocks: 1, features: 64, dropout: 0.1, tuning_epochs: 4, ascent_steps: 3}
 
-  cpu-lssae:
+  cpu-eaml:  # as for IRM
+    when: {budget: cpu, algorithm: eaml}
+    algorithm: {outer_weight: 0.125}
+
+  cpu-lssae:  # The dynamic parts keep their published rate, or the label leaks through them
     when: {budget: cpu, algorithm: lssae}
-    algorithm: {latent: 16, decoder: [16, 16, 8]}
+    algorithm: {latent: 16, decoder: [16, 16, 8], dynamic_lr_factor: 0.005}
 
   cpu-lssae-gaussian:
     when: {budget: cpu, dataset: rgaussian, model: linear, algorithm: lssae}

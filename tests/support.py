@@ -48,25 +48,26 @@ def project_in(folder, *overrides, home=HOME):
     return Project(home, places, TINY, *overrides)
 
 
-def site_of(project):
+def site_of(project, threads=1):
     config = project.config
     return Site(
         project.results,
         Path(config.downloads),
         config.device,
+        threads=threads,
         checkpoint_minutes=config.checkpoint_minutes,
         mirrors=config.mirrors,
     )
 
 
-def build(project, folder):
+def build(project, folder, threads=1):
     """Run a folder's stages, after those of any input that is missing. Returns the folder."""
     for needed in project.job(folder).inputs:
         if not (project.results / needed).exists():
-            build(project, needed.rpartition("/")[0])
+            build(project, needed.rpartition("/")[0], threads)
     settings = freeze(project, folder)
     for stage in planner_for(folder)[0].STAGES:
-        run_stage(stage, settings, site_of(project))
+        run_stage(stage, settings, site_of(project, threads))
     return settings.parent
 
 

@@ -107,7 +107,7 @@ def test_it_says_how_it_understood_the_file(said):
     text = said(TABLE, "--test-from", "2021-10-01")
     for part in "360 in 1 file", "4 quarters", "price, weight", "shop (3 values)", "2 classes":
         assert part in text
-    assert f"Held out:   2021 Q4: {(TABLE.day >= '2021-10-01').sum()} rows" in text
+    assert f"Held out:   2021-Q4: {(TABLE.day >= '2021-10-01').sum()} rows" in text
 
 
 def test_day_against_month_is_asked_and_then_obeyed(said):

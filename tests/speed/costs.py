@@ -1,0 +1,78 @@
+"""Figures with no baseline: shares of a run, growth with size, and a GPU's pace."""
+
+import re
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import torch
+from cases import YEARBOOK, Bench
+from support import build
+
+from twa.averaging.dense import DenseMean
+from twa.training.precision import Precision
+from twa.training.scoring import score
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - started
+
+
+def shares(folder, machine, selector_seconds, count=30):
+    """Percentages of a whole Yearbook-shaped run, added up from its timed parts."""
+    bench = Bench(folder, machine, YEARBOOK.sources, YEARBOOK.size)
+    steps, trainer = bench.stepper(count)
+    step, mean = min(seconds(steps) for _ in range(2)) / count, DenseMean(trainer.model)
+    adding = seconds(lambda: [mean.add() for _ in range(count)]) / count
+    model, held_out = trainer.model.eval(), bench.setup.sources.validation
+    validation = seconds(lambda: [score(model, bench.setup.feed, rows) for rows in held_out])
+    training = YEARBOOK.steps * (step + adding + validation / 100)
+    return {
+        "selector_percent": 100 * selector_seconds / (training + selector_seconds),
+        "dense_averaging_percent": 100 * YEARBOOK.steps * adding / training,
+    }
+
+
+def growth(folder, machine):
+    """A training, then the same on ten times the data, and for ten times the steps."""
+    found = {}
+    for name, size, steps in ("base", 500, 200), ("data", 5000, 200), ("steps", 500, 2000):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            found[name] = fresh.submit(_train, folder / name, machine, size, steps).result()
+    return found
+
+
+def _train(folder, machine, size, steps):
+    recipe = {"training": {"steps": steps, "evaluate_every": 10}, "recording": {"zone": 50}}
+    bench = Bench(folder, machine, 4, size, (3, 32, 32), {"module": "mlp"}, **recipe)
+    seen = []
+
+    def watch():
+        # The rest of the resident memory is mapped files, which the system takes back at need.
+        while True:
+            seen.append(
+                int(re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+            )
+            time.sleep(0.02)
+
+    bench.stepper(1)[0]()  # The first optimiser imports much of torch.
+    threading.Thread(target=watch, daemon=True).start()
+    spent = seconds(lambda: build(bench.project, bench.run, machine.threads))
+    return {"seconds": spent, "private_mb": max(seen) / 1024}
+
+
+def clear10(folder, machine, count=50):
+    """ResNet-18 with nine sources, at the precision that a real run would use."""
+    training = {"batch": 72, "crop": 224, "flip": True}
+    bench = Bench(folder, machine, 9, 200, (3, 256, 256), training=training)
+    steps, trainer = bench.stepper(count)
+    trainer.precision = Precision("auto", bench.device)
+    pace = 72 * count / min(seconds(steps) for _ in range(3))
+    images = 70 * 9 * 3000 * 0.8
+    return {"images_a_second": pace, "hours_without_validation": images / pace / 3600}
