@@ -102,7 +102,7 @@ def adapt(
     Features have the shape (domains, samples, width). Returns the last loss.
     """
     features, labels = features.flatten(0, 1), labels.flatten()
-    parameters = list(head.parameters())
+    parameters: list[Tensor] = list(head.parameters())
     for unlabelled in stream:
         rows = _sample(len(labels), len(unlabelled), labels.device)
         both = torch.cat([features[rows], unlabelled])

@@ -11,14 +11,13 @@ class SparingConv2d(nn.Conv2d):
     """
 
     def forward(self, x: Tensor) -> Tensor:
-        (pad, _), (size, _), (stride, _) = self.padding, self.kernel_size, self.stride
-        assert isinstance(pad, int)
+        pad, size, stride = int(self.padding[0]), self.kernel_size[0], self.stride[0]
         if max(x.shape[-2:]) + 2 * pad - size >= stride:
             return super().forward(x)
         pixels = x[..., : size - pad, : size - pad]
         taps = self.weight[..., pad : pad + pixels.shape[-2], pad : pad + pixels.shape[-1]]
-        flat = (each.movedim(1, -1).flatten(1) for each in (pixels, taps))
-        return F.linear(*flat, self.bias)[..., None, None]
+        pixels, taps = (each.movedim(1, -1).flatten(1) for each in (pixels, taps))
+        return F.linear(pixels, taps, self.bias)[..., None, None]
 
 
 def spare_padding(network: nn.Module) -> None:

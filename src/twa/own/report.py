@@ -101,7 +101,8 @@ def _chart(holdout: Holdout) -> bytes:
 def _draw(axes: Axes, holdout: Holdout, key: str) -> None:
     count = len(holdout.overview.periods.each)
     for position, strategy in enumerate(holdout.plan.strategies):
-        style = line_style(f"erm/{strategy}", position) | {"markevery": 1 + count // 60}
+        style = line_style(f"erm/{strategy}", position)
+        style["markevery"] = 1 + count // 60
         axes.plot(holdout.curves(strategy, key).mean(axis=0), label=strategy, **style)
     axes.plot(holdout.majority(key), ":", color="0.35", label="majority class")
     axes.axvspan(

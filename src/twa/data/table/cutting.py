@@ -67,7 +67,7 @@ def _suitable(instants: Floats, format: str, border: float | None) -> Cut:
         if wanted <= len(starts) <= 100 and (
             border is None or (_parts(different, unit, border) and (starts < border).sum() >= 2)
         ):
-            return unit  # type: ignore[no-any-return]
+            return unit
     return "value" if len(different) <= 5 * wanted else wanted
 
 
@@ -148,7 +148,7 @@ def _without_tiny(sides: list[list[Period]], notes: list[str]) -> list[list[Peri
     """Each tiny period joins the next on its side of the border. The largest gives the name."""
     typical = np.median([period.rows for side in sides for period in side])
     fewest = min(FEWEST_ROWS, max(2, float(typical) / 2))
-    moves = []
+    moves: list[str] = []
 
     def joined(group: list[Period]) -> Period:
         head = max(group, key=lambda period: period.rows)

@@ -1,6 +1,7 @@
 """Some trials of the flatness Monte-Carlo, on one strategy of a training."""
 
 import re
+from typing import Any
 
 from twa import layout
 from twa.errors import UserError
@@ -20,8 +21,10 @@ def plan(project: Project, wildcards: dict[str, str]) -> Job:
         raise UserError(f"'trials{wildcards['name']}' names no trials. Write it as in trials1-10.")
     run = Run.named(wildcards)
     fitted = project.job(Result(run, wildcards["strategy"]).folder)
+    code = fitted.spec.code | project.code(STAGES["perturb"])
+    inherited: dict[str, Any] = dict(fitted.spec, code=code)
     spec = TrialsSpec(
-        **vars(fitted.spec) | {"code": fitted.spec.code | project.code(STAGES["perturb"])},
+        **inherited,
         radii=settings_for(project.config, run.split, run.algorithm).flatness.radii,
         first=int(ends[1]),
         last=int(ends[2]),

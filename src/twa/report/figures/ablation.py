@@ -46,7 +46,8 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
         if line[setting].notna().all():
             line = line.sort_values(setting)
             values = line[setting].astype(float)
-            axes.plot(values, line["mean"], label=label, **style | {"color": colour})
+            style["color"] = colour
+            axes.plot(values, line["mean"], label=label, **style)
             band(axes, values, line["mean"], line["std"], colour)
         else:
             mean, std = line[["mean", "std"]].fillna(0).iloc[0]

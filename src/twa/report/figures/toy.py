@@ -2,6 +2,7 @@
 
 import math
 from typing import Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,11 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
             _boundary(
                 axes, math.atan2(model.x2, model.x1), reach, colour, label=name, linestyle=dashes
             )
-            place = {"ha": ("left", "right")[side], "va": "top", "transform": axes.transAxes}
+            place: dict[str, Any] = {
+                "ha": ("left", "right")[side],
+                "va": "top",
+                "transform": axes.transAxes,
+            }
             axes.text(side, -0.04, f"{model.accuracy:.0f}%", color=colour, size=7, **place)
         is_future = shown.target.iloc[0]
         axes.set_title(f"t = {time}{', future' if is_future else ''}", size=7, pad=3)
