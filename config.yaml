@@ -54,7 +54,7 @@ recipes:
     experts:
       every: {steps: 2000}
       # Beyond the paper: those of `latest` and `auto`, and those of `tea`.
-      recent: {newest: 4, share: 0.3, lr_factor: 1.0, averaged: 0.5}
+      recent: {newest: 4, share: 0.3, lr_factor: 1.0, narrow_below: 128, averaged: 0.5}
       chain: {chained: true, share: 0.11, lr_factor: 0.5, checkpoints: 5, anchor: 0.1}
     flatness: {trials: 50, radii: [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60]}  # D.6
     methods: [erm/best, erm/last, erm/swad, erm/uniform, erm/twa]
@@ -205,6 +205,8 @@ recipes:
     when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30, rgaussian]}
     training: {steps: 501, batch_per_domain: 8, lr: 1.0e-2, evaluate_every: 100}
     recording: {zone: 150}
+    experts:
+      every: {steps: 200}
 
   cpu-digits:  # They need a fifth. GI's network, which has BatchNorm, learns in far fewer
     when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30]}

@@ -8,6 +8,7 @@ from twa import tensors
 from twa.data.batches import Batch
 from twa.data.store import Shape
 from twa.models import bow
+from twa.models.terms import terms
 
 
 def calibrated(texts, **changes):
@@ -31,11 +32,11 @@ def calibrated(texts, **changes):
     ],
 )
 def test_terms_of_many_scripts(text, expected):
-    assert bow.terms(text, stem=0) == expected
+    assert terms(text, stem=0) == expected
 
 
 def test_inflections_share_a_term():
-    assert bow.terms("robot", stem=5) & bow.terms("robotics", stem=5) == {"robot-": 1}
+    assert terms("robot", stem=5) & terms("robotics", stem=5) == {"robot-": 1}
 
 
 def test_weights_are_tf_idf_of_unit_length():

@@ -108,7 +108,7 @@ def test_no_two_cells_with_different_settings_share_a_path(project):
                     assert settings.setdefault(path.casefold(), own) == own
                     planned = project.job(path.rpartition("/")[0]).spec
                     assert planned.result == cell.split.result(cell.method, seed)
-            if name == "tables/cost":
+            if name in ("tables/cost", "tables/controls"):  # A result gives several of their cells.
                 continue
             assert len({(cell.results, cell.domain) for cell in cells}) == len(cells), name
             # Had two set-ups of the paper been given one path, their values would clash.
@@ -176,6 +176,7 @@ def test_every_table_compiles_and_shows_each_result_in_its_own_cell(project):
     files = []
     for budget in "paper", "cpu":
         jobs = exhibit_jobs(project, budget, ["tables"])
+        del jobs["tables/controls"]  # It needs real predictions, and has a test of its own.
         costs = jobs.pop("tables/cost")
         write_published(project, [*jobs.values(), costs])
         for job in *jobs.values(), costs:

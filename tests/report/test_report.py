@@ -202,7 +202,8 @@ def test_the_whole_report_on_the_published_values_gives_the_papers_figures(tmp_p
     }
     failed = [says.split()[0] for says, found in verdicts(page).items() if found != "supported"]
     # SWAD trails PCIDA in Table 3, the ablations are flat here, and so is SWAD in the future.
-    assert failed == ["Even", "Freezing", "Averaging", "TWA", "TWA"]
+    # The damaged cells of Tables 5 and 7 tie with TWA or beat it.
+    assert failed == ["Even", "With", "DDA", "Freezing", "Averaging", "TWA", "TWA"]
     assert "TWA below SWAD (past domains) 0.50 0.00 holds" in words(page)
     assert "TWA below SWAD (future domains) \N{MINUS SIGN}0.50 0.00 fails" in words(page)
     assert "TWA over the stationary average 22.00 0.71 holds" in words(page)

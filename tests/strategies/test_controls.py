@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 import torch
 from scipy import stats
-from support import RUN, assert_compiles, build, metrics, project_in, site_of
+from support import RUN, assert_compiles, build, everywhere, metrics, project_in, site_of
 
+from twa import tensors
 from twa.averaging.weights import restore
 from twa.report.paired import paired_difference
 from twa.strategies.base import Mixture, Trained
@@ -84,3 +85,17 @@ def test_a_setting_adds_strategies_to_the_papers_tables(tmp_path):
         assert plain < extended
         assert [(cell[1], cell[3]) for cell in extended - plain] == [("erm/auto", None)] * count
         assert "auto" in longer.removeprefix(caption)
+
+
+def test_an_experts_narrow_layers_get_a_higher_rate(tmp_path):
+    """Adam's first step moves each weight by its rate."""
+    one_step = {"steps": 1, "narrow_below": 36, "lr_factor": 1}
+    project = project_in(tmp_path, everywhere(experts={"recent": one_step}))
+    expert = tensors.load(build(project, f"{RUN}/experts/recent") / "experts.safetensors")["4"]
+    base = tensors.load(project.results / RUN / "last.safetensors")
+    moves = {
+        base[key][0].numel(): (expert[key] - base[key]).abs().max().item()
+        for key in base
+        if base[key].ndim == 4
+    }
+    assert moves == pytest.approx({9: 0.02, 72: 0.01}, rel=0.01)

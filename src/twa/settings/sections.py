@@ -70,6 +70,7 @@ class Experts(Strict):
     steps: Count | None = None
     share: Positive = 0.3
     lr_factor: Positive | None = None
+    narrow_below: Count = 1
     newest: Count | None = None
     averaged: Fraction = 0.0
     checkpoints: Count = 1

@@ -18,7 +18,7 @@ class Settings(StrategySettings):
     experts: str = "recent"
     horizon: Count | None = None
     """How many periods ahead the model is for; by default as many as there are targets."""
-    evidence: NonNegative = 1.0
+    evidence: NonNegative = 0.5
     """The standard errors by which a candidate must beat the plain average."""
 
     def needs(self, sources: int, targets: int) -> Needs:
@@ -34,14 +34,14 @@ def fit(settings: Settings, trained: Trained) -> Mixture:
     hits = []
     for sources in trained.needs.origins:
         origin = Origin(trained, sources, horizon)
-        schedules = [_schedule(origin.trained, [each], origin.times) for each in CANDIDATES]
+        schedules = [_schedule(origin.trained, each, origin.times) for each in CANDIDATES]
         hits.append(origin.hits(_members(origin.trained), schedules))
     gains, errors = gains_over_the_first(hits)
     chosen = choose(gains, errors, settings.evidence)
 
     # Beyond what was tested, the coefficients stay as they are.
     ahead = trained.future_times(reach(trained.spec.sources, horizon))
-    schedule = _schedule(trained, [CANDIDATES[k] for k in chosen], ahead)
+    schedule = _schedule(trained, CANDIDATES[chosen], ahead)
     return Mixture(_members(trained), schedule, _notes(trained, chosen, gains, errors, len(ahead)))
 
 
@@ -62,34 +62,28 @@ def gains_over_the_first(
     return by_domain.mean(axis=0), np.sqrt(np.max(variances, axis=0))
 
 
-def choose(gains: NDArray[np.float64], errors: NDArray[np.float64], evidence: float) -> list[int]:
-    """The candidates to blend, best first."""
-    proven = [
-        k for k in np.argsort(-gains, kind="stable") if gains[k] > evidence * errors[k] + 1e-9
-    ]
-    return [int(k) for k in proven[:1]] or [0]
+def choose(gains: NDArray[np.float64], errors: NDArray[np.float64], evidence: float) -> int:
+    """The best candidate of those with enough evidence, or else the first."""
+    return int(np.where(gains > evidence * errors + 1e-9, gains, 0).argmax())
 
 
 def _members(trained: Trained) -> list[str]:
     return [*trained.snapshots(), *trained.experts()]
 
 
-def _schedule(trained: Trained, blended: Sequence[Candidate], ahead: Sequence[float]) -> Schedule:
-    """The blend from the newest source on, and the plain average before it."""
+def _schedule(trained: Trained, candidate: Candidate, ahead: Sequence[float]) -> Schedule:
+    """The candidate from the newest source on, and the plain average before it."""
     count, experts = len(trained.snapshots()), len(trained.experts())
     times = trained.setup.task.times
     known = times[-experts:]
-    now, later = (
-        np.mean([each.coefficients(known, at) for each in blended], axis=0)
-        for at in (times[-1:], ahead)
-    )
+    now, later = (candidate.coefficients(known, at) for at in (times[-1:], ahead))
     rows = np.vstack([np.eye(1, 1 + experts), now, later])
     return Schedule([*times[-2:], *ahead], np.hstack([rows[:, [0] * count] / count, rows[:, 1:]]))
 
 
 def _notes(
     trained: Trained,
-    chosen: Sequence[int],
+    chosen: int,
     gains: NDArray[np.float64],
     errors: NDArray[np.float64],
     periods: int,
@@ -99,18 +93,18 @@ def _notes(
         f"when training stopped at {' and at '.join(ends)} and the next "
         f"{'period was' if periods == 1 else f'{periods} periods were'} predicted"
     )
-    best = chosen[0] or 1 + int(gains[1:].argmax())
+    best = chosen or 1 + int(gains[1:].argmax())
     margin = f"{gains[best]:+.1f} ± {errors[best]:.1f} points"
-    if chosen[0]:
-        names = ", blended with ".join(CANDIDATES[k].words for k in chosen)
-        reason = f"Chose {names}: it gained {margin} on the plain average {test}."
+    words = CANDIDATES[best].words
+    if chosen:
+        reason = f"Chose {words}: it gained {margin} on the plain average {test}."
     else:
         reason = (
             f"Kept the plain average: nothing beat it beyond noise {test}. "
-            f"The nearest was {CANDIDATES[best].words}, at {margin}."
+            f"The nearest was {words}, at {margin}."
         )
     backtest = [
         {"candidate": each.words, "gain": gain, "standard_error": error}
         for each, gain, error in zip(CANDIDATES, gains.tolist(), errors.tolist(), strict=True)
     ]
-    return {"reason": reason, "chosen": [CANDIDATES[k].words for k in chosen], "backtest": backtest}
+    return {"reason": reason, "chosen": CANDIDATES[chosen].words, "backtest": backtest}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from twa import tensors
 from twa.algorithms.base import Algorithm, Phase, Task
@@ -48,6 +49,14 @@ class FineTuning(Algorithm):
             replace(whole, name=self._names[d], steps=steps, domains=(d,), lr=lr)
             for d in (reversed(domains) if settings.chained else domains)
         ]
+
+    def optimizers(self, phase: Phase) -> Sequence[Optimizer]:
+        """A layer with few inputs has large weights, which a short fine-tuning barely turns."""
+        groups: dict[float, list[Tensor]] = {}
+        for weights in self.parameters():
+            narrowness = self.settings.narrow_below / weights[0].numel() if weights.ndim > 1 else 1
+            groups.setdefault(phase.lr * math.sqrt(max(1, narrowness)), []).append(weights)
+        return [self.optimizer([{"params": g, "lr": lr} for lr, g in groups.items()], phase.lr)]
 
     def begin(self, phase: Phase) -> None:
         if not self.settings.chained:
