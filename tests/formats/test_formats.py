@@ -1,0 +1,66 @@
+"""Files that released formats wrote. Never regenerate them: add a folder for a new format."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from own_data import twa
+from support import HOME, build
+
+from twa import tensors
+from twa.data.store import Store
+from twa.errors import UserError
+from twa.files import read_json
+from twa.planning.frozen import run_stage
+from twa.planning.project import Project
+from twa.settings.specs import Site
+
+RUN = "results/runs/rgaussian/linear/4/erm/seed0"
+
+
+@pytest.fixture(autouse=True)
+def _stored(tmp_path):
+    shutil.copytree(Path(__file__).parent / "v1", tmp_path, dirs_exist_ok=True)
+
+
+def test_prepared_data_opens():
+    store = Store(Path("results/data/rgaussian"))
+    assert [domain.n for domain in store.domains] == [20] * 4
+    # In the first domain the boundary has not turned.
+    assert np.array_equal(store.labels[:20], store.arrays(store.rows(0))[:, 0] > 0)
+
+
+def test_a_checkpoint_opens():
+    state = tensors.load(Path(RUN, "checkpoint.safetensors"))["state"]
+    assert state["done"] == state["optimizers"][0]["state"][0]["step"] == 5
+
+
+@pytest.mark.parametrize("strategy", ["twa", "latest"])
+def test_kept_weights_and_mixtures_give_the_stored_metrics_and_a_table_row(tmp_path, strategy):
+    folder = Path(RUN, strategy).absolute()
+    stored = read_json(folder / "metrics.json")
+    assert twa("keep", "results", "--reason", "a new release", "--configfile", "config.yaml") == 0
+    run_stage("evaluate", folder / "settings.json", Site(tmp_path / "results", device="cpu"))
+    again = read_json(folder / "metrics.json")
+    assert again["accuracy"] == stored["accuracy"]
+    assert again["domains"][0]["loss"] == pytest.approx(stored["domains"][0]["loss"], rel=1e-4)
+
+    listed = {"recipes": {"tiny": {"methods": [f"erm/{strategy}"]}}}
+    project = Project(HOME, Path("config.yaml"), listed)
+    summary = pd.read_csv(build(project, "runs/rgaussian/linear/4") / "summary.csv")
+    assert summary["mean"].item() == pytest.approx(stored["accuracy"])
+
+
+def test_a_saved_model_predicts_what_it_did():
+    assert twa("predict", "model", "rows.csv", "-o", "now.csv") == 0
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("predictions.csv"), atol=1e-5)
+
+
+def test_a_later_format_is_refused_by_name():
+    file = Path("results/data/rgaussian/store.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 99}))
+    with pytest.raises(UserError, match=r"has format 99.*Upgrade"):
+        Store(file.parent)
