@@ -42,7 +42,7 @@ def shares(folder, machine, selector_seconds, count=30):
 def growth(folder, machine):
     """A training, then the same on ten times the data, and for ten times the steps."""
     found = {}
-    for name, size, steps in ("base", 500, 200), ("data", 5000, 200), ("steps", 500, 2000):
+    for name, size, steps in ("base", 500, 100), ("data", 5000, 100), ("steps", 500, 1000):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             found[name] = fresh.submit(_train, folder / name, machine, size, steps).result()
     return found
@@ -50,7 +50,8 @@ def growth(folder, machine):
 
 def _train(folder, machine, size, steps):
     recipe = {"training": {"steps": steps, "evaluate_every": 10}, "recording": {"zone": 50}}
-    bench = Bench(folder, machine, 4, size, (3, 32, 32), {"module": "mlp"}, **recipe)
+    model = {"module": "drain-cnn", "widths": [4, 4, 4, 8], "blocks": 1, "features": 1024}
+    bench = Bench(folder, machine, 4, size, (3, 32, 32), model, **recipe)
     seen = []
 
     def watch():

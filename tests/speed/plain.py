@@ -2,14 +2,14 @@
 
 import copy
 import random
-from itertools import chain, islice, repeat
+from itertools import chain, islice, product, repeat
 
 import torch
 import torchvision
 from PIL import Image
 from torch import nn
 from torch.nn import functional as F
-from torch.optim.swa_utils import AveragedModel, get_swa_multi_avg_fn
+from torch.optim.swa_utils import AveragedModel
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
@@ -97,8 +97,7 @@ def run(training, held_out, targets, steps, zone, selector_steps, device):
     for done, (x, _, y) in enumerate(batches(training, 32, device, steps)):
         step(model.train(), optimizer, x, y)
         if len(segments) == len(losses):
-            mean = AveragedModel(model, multi_avg_fn=get_swa_multi_avg_fn(), use_buffers=True)
-            segments.append(mean)
+            segments.append(AveragedModel(model))
         segments[-1].update_parameters(model)
         if done in sampled:
             snapshots.append(copy.deepcopy(model))
@@ -120,12 +119,12 @@ def run(training, held_out, targets, steps, zone, selector_steps, device):
 
 @torch.no_grad()
 def flatness(model, items, trials, radii, device):
+    """A trial is one random step of one radius."""
     losses = []
-    for _ in range(trials):
-        moved, data = copy.deepcopy(model), list(batches(items, 256, device))
-        centre = nn.utils.parameters_to_vector(model.parameters())
+    for radius, _ in product(radii, range(trials)):
+        moved = copy.deepcopy(model)
+        centre = nn.utils.parameters_to_vector(moved.parameters())
         direction = F.normalize(torch.randn_like(centre), dim=0)
-        for radius in radii:
-            nn.utils.vector_to_parameters(centre + radius * direction, moved.parameters())
-            losses.append(evaluate(moved, data)[0])
+        nn.utils.vector_to_parameters(centre + radius * direction, moved.parameters())
+        losses.append(evaluate(moved, batches(items, 256, device))[0])
     return losses

@@ -1,5 +1,6 @@
 """Each fast path computes what the plain one does."""
 
+import copy
 import json
 
 import numpy as np
@@ -10,10 +11,11 @@ from support import RUN, build, everywhere, metrics, need, project_in, site_of, 
 from torch import nn
 
 from twa import tensors
+from twa.analysis.flatness.perturbation import random_direction
 from twa.data import delivery
 from twa.data.store import Shape
 from twa.models import resnet
-from twa.models.sparing import SparingConv2d
+from twa.models.sparing import spare_padding
 from twa.training.checkpoint import Checkpoint
 from twa.training.order import Order
 from twa.training.precision import Precision
@@ -23,20 +25,29 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is n
 AUGMENTED = everywhere(training={"crop": 10, "flip": True})
 
 
-@pytest.mark.parametrize("sides", [(1, 1), (2, 2), (1, 2), (3, 3), (2, 5)])
-@pytest.mark.parametrize(("size", "stride", "pad"), [(3, 1, 1), (3, 2, 1), (1, 2, 0), (1, 1, 0)])
-def test_sparing_gives_the_outputs_and_gradients_of_a_convolution(sides, size, stride, pad):
-    plain, sparing = (kind(4, 6, size, stride, pad).double() for kind in (nn.Conv2d, SparingConv2d))
-    sparing.load_state_dict(plain.state_dict())
-    x = torch.randn(3, 4, *sides, dtype=torch.float64, requires_grad=True)
+@pytest.mark.parametrize(("depth", "sides"), [(18, (32, 32)), (18, (12, 28)), (50, (16, 16))])
+def test_a_resnet_that_spares_padding_has_torchvisions_outputs_and_gradients(depth, sides):
+    whole = resnet.Trunk(depth, 1).double()
+    spared = copy.deepcopy(whole).float()
+    spare_padding(spared, (1, *sides))
+    x = torch.rand(4, 1, *sides, dtype=torch.float64)
     found = [
-        (out := layer(x), *torch.autograd.grad(out.sin().sum(), [x, *layer.parameters()]))
-        for layer in (plain, sparing)
+        (out := each.double()(x), *torch.autograd.grad(out.sin().sum(), each.conv1.weight))
+        for each in (whole, spared)
     ]
     torch.testing.assert_close(*found)
+    assert count(whole) - count(spared) > 6e6
+    length = nn.utils.parameters_to_vector(
+        d.flatten() for d in random_direction(spared, 0, 1)
+    ).norm()
+    assert length**2 == pytest.approx(count(spared) / count(whole), rel=0.01)
 
 
-def test_the_resnet_of_small_images_is_torchvisions():
+def count(model):
+    return sum(parameter.numel() for parameter in model.parameters())
+
+
+def test_its_weights_load_into_torchvision():
     ours = resnet.build(resnet.Settings(), Shape("images", (1, 32, 32), 2), None).double()
     theirs = torchvision.models.resnet18(num_classes=2)
     theirs.conv1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False)
@@ -47,10 +58,10 @@ def test_the_resnet_of_small_images_is_torchvisions():
 
 @pytest.mark.parametrize("way", ["prefetched", "resident"])
 def test_the_gpus_ways_to_deliver_data_train_the_same_weights(tmp_path, monkeypatch, way):
-    def chosen(read, device, count, is_ragged):
+    def chosen(read, device, rows, is_ragged):
         used.append(way)
         if way == "resident":
-            return delivery.Resident(read, device, count)
+            return delivery.Resident(read, device, rows)
         return delivery.Prefetched(read, device)
 
     expected, used = weight_files(build(project_in(tmp_path, AUGMENTED), RUN)), []

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from twa.analysis.scored import Scored
 from twa.data.store import Store
-from twa.errors import UserError
 from twa.files import read_json, write_json, write_text
 from twa.provenance import stage_record
 from twa.settings.specs import ResultSpec, Site
@@ -23,22 +23,15 @@ def run(spec: ResultSpec, site: Site) -> None:
     folder = site.results / spec.result.folder
     trained = Trained(spec, site)
     sources = trained.setup.sources
-    store = Store(site.results / spec.store, spec.sources + spec.targets)
-    if trained.facts["data"] != store.fingerprint:
-        raise UserError(f"{spec.run.folder} was trained on other data. Train it again.")
-    feed = trained.setup.feed_from(store)
+    scored = Scored(trained)
     mixture = Mixture.load(folder / "mixture.safetensors")
     model = trained.averaged(mixture)
 
     past: list[dict[str, Any]] = []
     future: list[dict[str, Any]] = []
     outcomes = ["domain,label,prediction"]
-    for index, domain in enumerate(store.domains):
-        is_target = index >= spec.sources
-        rows = store.rows(index) if is_target else sources.validation[index]
-        if not len(rows):
-            continue
-        result = score(model, feed, rows)
+    for domain, is_target, rows in scored:
+        result = score(model, scored.feed, rows)
         (future if is_target else past).append(
             {
                 "name": domain.name,
@@ -61,7 +54,7 @@ def run(spec: ResultSpec, site: Site) -> None:
         "sources": past,
         "members": [m if isinstance(m, str) else "own" for m in mixture.members],
         "notes": mixture.notes,
-        "provenance": _provenance(trained, store, time.monotonic() - started),
+        "provenance": _provenance(trained, scored.store, time.monotonic() - started),
     }
     write_text(folder / "predictions.csv", "\n".join(outcomes) + "\n")
     write_json(folder / "metrics.json", metrics)

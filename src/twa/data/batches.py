@@ -93,11 +93,13 @@ class Feed:
         x = self.delivery.get(rows)
         if self.shape.kind != "images":
             return x
-        if self._crop:
-            x = _cropped(x, self._crop, augment)
-        if self._flip and augment:
-            flipped = delivery.sent(augment.random(len(x)) < 0.5, x.device)
-            x = torch.where(flipped[:, None, None, None], x.flip(3), x)
+        if self._crop or (self._flip and augment):
+            views = _cropped(x, self._crop, augment) if self._crop else list(x)
+            if self._flip and augment:
+                views = [v.flip(2) if augment.random() < 0.5 else v for v in views]
+            x = torch.stack(views)
+        # Reordering is cheapest while a value is one byte.
+        x = x.contiguous(memory_format=torch.channels_last)
         return x.to(torch.float32, memory_format=torch.channels_last).div_(255)
 
 
@@ -113,15 +115,13 @@ def seen_shape(stored: Shape, crop: int | None, flip: bool) -> Shape:
     return replace(stored, sample=(channels, crop, crop))
 
 
-def _cropped(images: Tensor, size: int, augment: np.random.Generator | None) -> Tensor:
+def _cropped(images: Tensor, size: int, augment: np.random.Generator | None) -> list[Tensor]:
     slack = np.array(images.shape[2:]) - size
-    if augment is None:
-        top, left = (slack // 2).tolist()
-        return images[:, :, top : top + size, left : left + size]
-    corners = augment.integers(0, slack + 1, (len(images), 2)).tolist()
-    return torch.stack(
-        [
-            image[:, top : top + size, left : left + size]
-            for image, (top, left) in zip(images, corners, strict=True)
-        ]
+    count = len(images)
+    corners = (
+        augment.integers(0, slack + 1, (count, 2)) if augment else np.tile(slack // 2, (count, 1))
     )
+    return [
+        image[:, top : top + size, left : left + size]
+        for image, (top, left) in zip(images, corners.tolist(), strict=True)
+    ]

@@ -13,12 +13,13 @@ from twa.data.downloads.weights import CB0, CB0_MEMBER, IMAGENET, WEIGHTS_FILE, 
 from twa.data.store import Shape
 from twa.models.base import Network
 from twa.models.pretrained import load_strictly, read_weights, under
-from twa.models.sparing import spare_padding
+from twa.models.sparing import spare_padding, whole_state_dict
 from twa.settings.base import Download, ModelSettings
 from twa.settings.specs import Site
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+_STRIDE = 32
 _LAYOUTS = {18: (resnet.BasicBlock, [2, 2, 2, 2]), 50: (resnet.Bottleneck, [3, 4, 6, 3])}
 
 
@@ -61,7 +62,6 @@ class Trunk(resnet.ResNet):  # type: ignore[misc]
         channels += 2 * self.repeats_grey
         if channels != 3:
             self._resize_stem(channels, bool(pretrained))
-        spare_padding(self.layer4)
 
         mean, deviation = torch.zeros(channels), torch.ones(channels)
         if channels >= 3:
@@ -94,10 +94,12 @@ def _trunk_weights(file: Path) -> dict[str, Tensor]:
 class ResNet(Network):
     def bare_state_dict(self) -> dict[str, Tensor]:
         """For `torchvision.models.resnet18(num_classes=...)`, or resnet50."""
-        return self.features.state_dict() | self.head[0].state_dict(prefix="fc.")
+        return whole_state_dict(self.features) | self.head[0].state_dict(prefix="fc.")
 
 
 def build(settings: Settings, shape: Shape, site: Site) -> Network:
     files = [locate(download, site) for download in settings.downloads()]
     trunk = Trunk(settings.depth, shape.sample[0], *files)
+    if max(shape.sample[1:]) <= _STRIDE:
+        spare_padding(trunk, shape.sample)
     return ResNet(trunk, trunk.width, shape.classes)

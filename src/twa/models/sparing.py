@@ -1,27 +1,56 @@
-"""Convolutions that skip the taps that meet only padding."""
+"""Leaving out the taps of a convolution that meet only padding.
 
+On 32-pixel images ResNet's last stage gives one pixel, and such taps are most of the network's
+weights. They get no gradient and have no effect, yet would be updated, averaged and stored.
+"""
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-class SparingConv2d(nn.Conv2d):
-    """The same function and weights as `nn.Conv2d`, and faster where the output is one pixel.
+class OnePixel(nn.Module):
+    """What a square, dense convolution without bias computes on inputs of this height and width."""
 
-    On 32-pixel images that is ResNet's last stage, which holds three quarters of the weights.
-    """
+    def __init__(self, whole: nn.Conv2d, sides: tuple[int, int]) -> None:
+        super().__init__()
+        pad, size = int(whole.padding[0]), whole.kernel_size[0]
+        self._sides = height, width = tuple(min(side, size - pad) for side in sides)
+        self._margins = pad, size - pad - width, pad, size - pad - height
+        taps = whole.weight.detach()[..., pad : pad + height, pad : pad + width]
+        self.weight = nn.Parameter(taps.flatten(1).clone())
+        self.spared = whole.weight.numel() - taps.numel()
 
     def forward(self, x: Tensor) -> Tensor:
-        pad, size, stride = int(self.padding[0]), self.kernel_size[0], self.stride[0]
-        if max(x.shape[-2:]) + 2 * pad - size >= stride:
-            return super().forward(x)
-        pixels = x[..., : size - pad, : size - pad]
-        taps = self.weight[..., pad : pad + pixels.shape[-2], pad : pad + pixels.shape[-1]]
-        pixels, taps = (each.movedim(1, -1).flatten(1) for each in (pixels, taps))
-        return F.linear(pixels, taps, self.bias)[..., None, None]
+        height, width = self._sides
+        return F.linear(x[..., :height, :width].flatten(1), self.weight)[..., None, None]
+
+    def whole_weight(self) -> Tensor:
+        """The convolution's, with zeros for the spared taps."""
+        return F.pad(self.weight.detach().unflatten(1, (-1, *self._sides)), self._margins)
 
 
-def spare_padding(network: nn.Module) -> None:
-    """For a network whose convolutions are square, dense and undilated."""
-    for module in network.modules():
-        if type(module) is nn.Conv2d:
-            module.__class__ = SparingConv2d
+@torch.no_grad()
+def spare_padding(network: nn.Module, sample: tuple[int, ...]) -> None:
+    """Replace each convolution that gives one pixel. The network then suits only this shape."""
+    found: dict[nn.Module, tuple[int, int]] = {}
+
+    def note(module: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+        if output.shape[-2:] == (1, 1):
+            found[module] = inputs[0].shape[-2], inputs[0].shape[-1]
+
+    named = {name: each for name, each in network.named_modules() if isinstance(each, nn.Conv2d)}
+    hooks = [each.register_forward_hook(note) for each in named.values()]
+    network.eval()(torch.zeros(1, *sample))
+    network.train()
+    for hook in hooks:
+        hook.remove()
+    for name, each in named.items():
+        if each in found:
+            network.set_submodule(name, OnePixel(each, found[each]))
+
+
+def whole_state_dict(network: nn.Module) -> dict[str, Tensor]:
+    """As if nothing had been spared."""
+    spared = ((name, each) for name, each in network.named_modules() if isinstance(each, OnePixel))
+    return network.state_dict() | {f"{name}.weight": each.whole_weight() for name, each in spared}

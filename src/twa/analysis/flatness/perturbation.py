@@ -18,8 +18,12 @@ def random_direction(model: nn.Module, seed: int, trial: int) -> Direction:
     """Uniform on the sphere, and the same for all weights of one architecture on any device."""
     parameters = list(model.parameters())
     sizes = [parameter.numel() for parameter in parameters]
-    noise = np.random.default_rng([seed, trial]).standard_normal(sum(sizes))
-    unit = torch.from_numpy(noise / np.sqrt(np.square(noise).sum()))
+    generator = np.random.default_rng([seed, trial])
+    noise = generator.standard_normal(sum(sizes))
+    # Taps that were left out still take their share of the length.
+    spared = sum(getattr(module, "spared", 0) for module in model.modules())
+    length = np.sqrt(np.square(noise).sum() + (generator.chisquare(spared) if spared else 0))
+    unit = torch.from_numpy(noise / length)
     return [
         torch.empty_like(parameter).copy_(part.view(parameter.shape))
         for parameter, part in zip(parameters, unit.split(sizes), strict=True)
@@ -54,7 +58,7 @@ def loss_changes(
         moved.load_state_dict(model.state_dict())
         unmoved = losses(moved, batch)
         before = unmoved.sum(dtype=torch.float64)
-        after = [total_at(batch, direction, radius) for direction in directions for radius in radii]
+        after = [total_at(batch, each, r) if r else before for each in directions for r in radii]
         changes += (torch.stack(after) - before).view_as(changes).cpu()
         count, loss = count + len(unmoved), loss + before.item()
     return loss / count, changes / count

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from twa.analysis.flatness.perturbation import loss_changes, random_direction
+from twa.analysis.scored import Scored
 from twa.data.batches import Batch
-from twa.data.store import Store
 from twa.errors import UserError
 from twa.files import write_json
 from twa.logs import Progress
@@ -22,10 +22,7 @@ def run(spec: TrialsSpec, site: Site) -> None:
     started = time.monotonic()
     trained = Trained(spec, site)
     sources = trained.setup.sources
-    store = Store(site.results / spec.store, spec.sources + spec.targets)
-    if trained.facts["data"] != store.fingerprint:
-        raise UserError(f"{spec.run.folder} was trained on other data. Train it again.")
-    feed = trained.setup.feed_from(store)
+    scored = Scored(trained)
     mixture = Mixture.load(site.results / spec.result.folder / "mixture.safetensors")
     averaged = trained.averaged(mixture)
 
@@ -36,21 +33,18 @@ def run(spec: TrialsSpec, site: Site) -> None:
     directions = [random_direction(architecture, spec.run.seed, trial) for trial in trials]
 
     domains: list[dict[str, Any]] = []
-    progress = Progress(len(store.domains), unit="domain")
-    for index, domain in enumerate(store.domains):
-        is_target = index >= spec.sources
-        rows = store.rows(index) if is_target else sources.validation[index]
-        if len(rows):
-            model = averaged.at(sources.scaled(domain.time))
-            loss, changes = loss_changes(model, feed.sweep(rows), _losses, directions, spec.radii)
-            if not changes.isfinite().all():
-                raise UserError(
-                    f"The loss on domain {domain.name} is not finite within radius "
-                    f"{max(spec.radii):g}. Lower flatness.radii."
-                )
-            place = {"name": domain.name, "time": domain.time, "target": is_target, "n": len(rows)}
-            domains.append(place | {"loss": loss, "changes": changes.tolist()})
-        progress.show(index + 1)
+    progress = Progress(len(list(scored)), unit="domain")
+    for domain, is_target, rows in scored:
+        model, batches = averaged.at(sources.scaled(domain.time)), scored.feed.sweep(rows)
+        loss, changes = loss_changes(model, batches, _losses, directions, spec.radii)
+        if not changes.isfinite().all():
+            raise UserError(
+                f"The loss on domain {domain.name} is not finite within radius "
+                f"{max(spec.radii):g}. Lower flatness.radii."
+            )
+        place = {"name": domain.name, "time": domain.time, "target": is_target, "n": len(rows)}
+        domains.append(place | {"loss": loss, "changes": changes.tolist()})
+        progress.show(len(domains))
 
     record = stage_record(trained.setup.device, time.monotonic() - started)
     content = {"trials": list(trials), "radii": spec.radii, "domains": domains}
