@@ -42,7 +42,8 @@ def choose_kernels(deterministic: bool) -> None:
     if deterministic:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.backends.cudnn.benchmark = not deterministic
-    torch.use_deterministic_algorithms(deterministic)
+    # Adaptive pooling to more than one pixel has no such kernel, and would stop the job.
+    torch.use_deterministic_algorithms(deterministic, warn_only=True)
 
 
 @cache  # The cache also keeps the lock until the process ends.
