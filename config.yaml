@@ -242,9 +242,13 @@ recipes:
     when: {budget: cpu, algorithm: eaml}
     algorithm: {outer_weight: 0.125}
 
-  cpu-lssae:  # The dynamic parts keep their published rate, or the label leaks through them
+  cpu-lssae:  # If the dynamic parts learn fast, the label leaks through them
     when: {budget: cpu, algorithm: lssae}
     algorithm: {latent: 16, decoder: [16, 16, 8], dynamic_lr_factor: 0.005}
+
+  cpu-lssae-digits:  # It is unstable at the others' rate
+    when: {budget: cpu, dataset: [rmnist10, rmnist15, rmnist20, rmnist30], algorithm: lssae}
+    training: {lr: 3.0e-3}
 
   cpu-lssae-gaussian:
     when: {budget: cpu, dataset: rgaussian, model: linear, algorithm: lssae}
