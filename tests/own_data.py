@@ -35,11 +35,11 @@ def twa(*words):
     return main([str(word) for word in words])
 
 
-def fit(monkeypatch, *words):
+def fit(monkeypatch, *words, device="cpu"):
     """`twa fit`, with its jobs in this process and not under Snakemake."""
 
     def run_here(plan, work, machine):
-        project = Project(HOME, plan.config, {"results": str(work / "results"), "device": "cpu"})
+        project = Project(HOME, plan.config, {"results": str(work / "results"), "device": device})
         for folder in plan.holdout.folder, plan.final.folder:
             build(project, folder)
 

@@ -37,6 +37,8 @@ def batch_for(trainer, domains=None, size=8):
     x = torch.randn(len(domain), *trainer.task.shape.sample)
     y = torch.randint(CLASSES, domain.shape)
     t = torch.tensor(trainer.task.times)[domain]
+    device = next(trainer.parameters()).device
+    x, y, t, domain = (each.to(device) for each in (x, y, t, domain))
     return Batch(x, y, t, domain, np.arange(len(domain)), len(domains))
 
 

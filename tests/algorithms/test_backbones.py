@@ -40,9 +40,10 @@ PAIRS = [
 
 @pytest.mark.parametrize("sources", [1, 3])
 @pytest.mark.parametrize(("algorithm", "backbone"), PAIRS)
-def test_trains_and_predicts_the_future(algorithm, backbone, sources):
+def test_trains_and_predicts_the_future(algorithm, backbone, sources, device):
     shape, *network = BACKBONES[backbone]
     trainer = trainer_of(import_module(f"twa.algorithms.{algorithm}"), sources, shape, network)
+    trainer.to(device)
     batch = batch_for(trainer, [0] if trainer.batching == "one-domain" else None, size=4)
     before = weights_of(trainer.model)
     for phase in range(len(trainer.phases())):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,18 @@ def test_each_domain_is_measured_on_its_held_out_samples_at_its_own_time(tmp_pat
     assert list(origin.target) == [False] * 4 + [True]
     assert list(origin.change) == [0] * 5
     assert len(read) == len(set(read)) == 108, "each sample is read once for all trials"
+
+
+@pytest.mark.gpu
+def test_a_gpu_measures_what_the_cpu_does(tmp_path):
+    folder = f"{RUN}/twa/flatness"
+    expected = pd.read_csv(build(measuring(tmp_path), folder) / "flatness.csv")
+    shutil.rmtree(tmp_path / "results" / folder)
+    settings = everywhere(flatness={"radii": RADII, "trials": 5})
+    on_gpu = build(project_in(tmp_path, settings, {"device": "cuda"}), folder)
+    assert torch.cuda.get_device_name() in (on_gpu / "trials1-5/trials.json").read_text()
+    found = pd.read_csv(on_gpu / "flatness.csv")
+    pd.testing.assert_frame_equal(found, expected, rtol=0.02, atol=1e-3)
 
 
 def test_more_trials_keep_the_finished_ones_and_other_radii_do_not(tmp_path):

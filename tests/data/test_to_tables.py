@@ -85,10 +85,10 @@ CASES = {
 
 
 @pytest.mark.parametrize("dataset", CASES)
-def test_from_the_download_to_a_table(tmp_path, dataset):
+def test_from_the_download_to_a_table(tmp_path, dataset, device):
     table, write, targets, config = CASES[dataset]
     expected = write(tmp_path / "host")
-    narrowed = {"only_datasets": dataset, "only_splits": targets}
+    narrowed = {"only_datasets": dataset, "only_splits": targets, "device": device}
     with Server(tmp_path / "host") as server:
         project = project_in(tmp_path, server.config(), BRIEF, narrowed, config)
         build(project, f"tables/jobs/{table}")
@@ -107,4 +107,5 @@ def test_from_the_download_to_a_table(tmp_path, dataset):
     # Without a known checksum, only the count shows that this is not the real data.
     admission = "samples, where" if dataset in ("fmow", "arxiv") else "Not the published data"
     assert admission in tex.read_text()
-    assert_compiles(tex)
+    if device == "cpu":
+        assert_compiles(tex)

@@ -130,16 +130,17 @@ def test_scaling_and_vocabularies_ignore_the_held_out_rows(monkeypatch):
     assert weights[0] == weights[1]
 
 
-def test_text(monkeypatch):
+def test_text(monkeypatch, device):
     words = {LABELS[0]: "fits well", LABELS[1]: 'far too small, "sadly"\nzurück'}
     table = TABLE[::6].assign(note=lambda t: t.outcome.map(words) + " " + t.shop)
     table.to_csv("notes.csv", index=False)
-    assert fit(monkeypatch, "notes.csv", *ROLES, "--text", "note", *QUICK, "--steps", "60") == 0
+    flags = ["--text", "note", *QUICK, "--steps", "60"]
+    assert fit(monkeypatch, "notes.csv", *ROLES, *flags, device=device) == 0
     found = assert_export_agrees("out", table, "2022-01-15")
     assert list(found.prediction.str.lstrip("'")) == list(table.outcome)
 
 
-def test_images_and_a_bare_torchvision_network(monkeypatch):
+def test_images_and_a_bare_torchvision_network(monkeypatch, device):
     table = TABLE[::20].assign(photo=lambda t: [f"photos/#{k}.png" for k in range(len(t))])
     Path("photos").mkdir()
     for k, row in enumerate(table.itertuples()):
@@ -148,7 +149,8 @@ def test_images_and_a_bare_torchvision_network(monkeypatch):
     table.to_csv("photos.csv", index=False)
     flags = ["--image", "photo", "--image-size", "16", "--model", "resnet18", "--steps", "4"]
     small = ["--config", "recipes={own: {recording: {zone: 1, snapshots: 1}}}"]
-    assert fit(monkeypatch, "photos.csv", *ROLES, *flags, *QUICK, "--period", "4", *small) == 0
+    words = [*ROLES, *flags, *QUICK, "--period", "4", *small]
+    assert fit(monkeypatch, "photos.csv", *words, device=device) == 0
     expected = assert_export_agrees("out", table[:6], "2022-01-15")
 
     assert twa("export", "out", "--at", "2022-01-15", "-o", "bare.safetensors") == 0

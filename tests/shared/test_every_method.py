@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import HOME, build, metrics, project_in, site_of, weight_files
+from support import HOME, build, everywhere, metrics, project_in, site_of, weight_files
 
 from twa.errors import UserError
 from twa.settings.config import load_config
@@ -92,13 +92,15 @@ def build_despite_stops(project, folder):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_resumes_exactly(shared, tmp_path, monkeypatch, algorithm):
-    whole = shared("real", [algorithm])
+def test_resumes_exactly(shared, tmp_path, monkeypatch, algorithm, device):
+    exact = [{"device": device}, everywhere(training={"deterministic": True})] * (device == "cuda")
+    whole = shared("exact" if exact else "real", [algorithm], *exact)
     expected = whole.results / run_of(algorithm)
     if not (expected / "training.json").exists():
         build(whole, run_of(algorithm))
     stop_every(monkeypatch, 15)
-    resumed, stops = build_despite_stops(project_for(tmp_path, [algorithm]), run_of(algorithm))
+    stopped = project_for(tmp_path, [algorithm], *exact)
+    resumed, stops = build_despite_stops(stopped, run_of(algorithm))
     assert stops >= 2
     assert weight_files(resumed).items() <= weight_files(expected).items()
     assert (resumed / "history.csv").read_text() == (expected / "history.csv").read_text()
@@ -133,7 +135,6 @@ def test_creates_no_tensor_on_the_wrong_device(shared, algorithm):
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 @pytest.mark.parametrize(("algorithm", "strategy"), METHODS)
 def test_learns_on_a_gpu(shared, algorithm, strategy):
     project = shared("gpu", (algorithm, strategy), {"device": "cuda"})

@@ -21,7 +21,6 @@ from twa.training.order import Order
 from twa.training.precision import Precision
 from twa.training.setup import Setup
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 AUGMENTED = everywhere(training={"crop": 10, "flip": True})
 
 
@@ -116,7 +115,6 @@ def test_compiling_changes_no_more_than_rounding(tmp_path):
 
 
 @pytest.mark.gpu
-@needs_gpu
 @pytest.mark.parametrize("precision", ["auto", "float16"])
 @pytest.mark.parametrize("share", [0, 0.4], ids=["prefetched", "resident"])
 def test_a_step_never_waits_for_the_gpu(tmp_path, monkeypatch, precision, share):
@@ -140,14 +138,12 @@ def test_a_step_never_waits_for_the_gpu(tmp_path, monkeypatch, precision, share)
 
 
 @pytest.mark.gpu
-@needs_gpu
 def test_the_deterministic_mode_repeats_on_a_gpu(tmp_path):
     project = project_in(tmp_path, everywhere(training={"deterministic": True}), {"device": "cuda"})
     assert weight_files(build(project, RUN)) == weight_files(build(project, RUN))
 
 
 @pytest.mark.gpu
-@needs_gpu
 @pytest.mark.parametrize("mode", ["kernels", "cuda-graphs"])
 def test_a_compiled_model_learns_on_a_gpu(tmp_path, mode):
     project = project_in(tmp_path, everywhere(training={"compile": mode}), {"device": "cuda"})
