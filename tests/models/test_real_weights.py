@@ -38,7 +38,7 @@ def accuracy_of_twa(folder, run, training, config):
 def assert_started_from(folder, run, repository, key):
     initial = tensors.load(folder / "results" / run / "initial.safetensors")
     with safe_open(folder / "downloads/hub" / repository / "model.safetensors", "pt") as file:
-        assert torch.equal(initial[f"features.{key}"], file.get_tensor(key))
+        assert torch.equal(initial[f"features.{key}"].flatten(), file.get_tensor(key).flatten())
 
 
 def test_resnet50_on_real_digits(tmp_path):

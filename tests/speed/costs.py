@@ -24,15 +24,24 @@ def seconds(work):
     return time.perf_counter() - started
 
 
-def shares(folder, machine, selector_seconds, count=30):
+def parts_of_a_step(bench, steps, trainer, count):
+    """Seconds of the update, of dense averaging, and of a step's share of validation."""
+
+    def validate():
+        with torch.compiler.set_stance("force_eager"), trainer.precision.autocast():
+            for rows in bench.setup.sources.validation:
+                score(trainer.model.eval(), bench.setup.feed, rows)
+
+    mean = DenseMean(trainer.model)
+    works = (steps, count), (lambda: [mean.add() for _ in range(count)], count), (validate, 100)
+    return [min(seconds(work) for _ in range(3)) / length for work, length in works]
+
+
+def shares(folder, machine, selector_seconds, count=20):
     """Percentages of a whole Yearbook-shaped run, added up from its timed parts."""
     bench = Bench(folder, machine, YEARBOOK.sources, YEARBOOK.size)
-    steps, trainer = bench.stepper(count)
-    step, mean = min(seconds(steps) for _ in range(2)) / count, DenseMean(trainer.model)
-    adding = seconds(lambda: [mean.add() for _ in range(count)]) / count
-    model, held_out = trainer.model.eval(), bench.setup.sources.validation
-    validation = seconds(lambda: [score(model, bench.setup.feed, rows) for rows in held_out])
-    training = YEARBOOK.steps * (step + adding + validation / 100)
+    step, adding, validation = parts_of_a_step(bench, *bench.stepper(count), count)
+    training = YEARBOOK.steps * (step + adding + validation)
     return {
         "selector_percent": 100 * selector_seconds / (training + selector_seconds),
         "dense_averaging_percent": 100 * YEARBOOK.steps * adding / training,
@@ -68,12 +77,17 @@ def _train(folder, machine, size, steps):
     return {"seconds": spent, "private_mb": max(seen) / 1024}
 
 
-def clear10(folder, machine, count=50):
-    """ResNet-18 with nine sources, at the precision that a real run would use."""
+def clear10(folder, machine, count=50, size=3000, smaller=5):
+    """ResNet-18 with nine sources for 70 epochs, at the precision that a real run would use."""
     training = {"batch": 72, "crop": 224, "flip": True}
-    bench = Bench(folder, machine, 9, 200, (3, 256, 256), training=training)
-    steps, trainer = bench.stepper(count)
-    trainer.precision = Precision("auto", bench.device)
-    pace = 72 * count / min(seconds(steps) for _ in range(3))
-    images = 70 * 9 * 3000 * 0.8
-    return {"images_a_second": pace, "hours_without_validation": images / pace / 3600}
+    bench = Bench(folder, machine, 9, size // smaller, (3, 256, 256), training=training)
+    found = {}
+    for name in "none", "cuda-graphs":
+        steps, trainer = bench.stepper(count)
+        trainer.precision = Precision("auto", bench.device)
+        if name != "none":
+            trainer.model.compile(mode="reduce-overhead")
+        step, adding, validation = parts_of_a_step(bench, steps, trainer, count)
+        minutes = 70 * 9 * size * 0.8 / 72 * (step + adding + smaller * validation) / 60
+        found[f"compile: {name}"] = {"images_a_second": 72 / step, "minutes": minutes}
+    return found

@@ -4,10 +4,10 @@ Each training sample is carried from source to source up to the last, among samp
 class. A plain network is then trained on where they arrive.
 """
 
+import os
 from dataclasses import replace
 
 import numpy as np
-import ot
 import torch
 from torch import Tensor
 
@@ -73,6 +73,11 @@ def carried(points: Tensor, domains: Tensor, settings: Settings) -> Tensor:
 
 def plan(points: Tensor, stop: Tensor, smoothness: float, settings: Settings) -> Tensor:
     """For each point, its shares of the points of `stop`, by forward-backward splitting."""
+    # POT would start each of these that is installed, and JAX takes most of a GPU's memory.
+    for library in "JAX", "CUPY", "TENSORFLOW":
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{library}", "1")
+    import ot
+
     _check_size(len(points) * len(stop), "a plan between two sources")
     # Distances are expanded into products, which lose precision far from the origin.
     points, stop = points - stop.mean(dim=0), stop - stop.mean(dim=0)

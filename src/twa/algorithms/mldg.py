@@ -65,8 +65,10 @@ class Trainer(Algorithm):
 
         buffers = {k: torch.stack([v] * batch.groups) for k, v in self.model.named_buffers()}
         samples = (batch.by_domain(values)[domains] for values in (batch.x, batch.t, batch.y))
-        # The attention masks of transformers branch on their input, which vmap cannot follow.
-        each = _in_turn if self.task.shape.kind == "text" else _at_once
+        # vmap cannot follow the attention masks of transformers, which branch on their input,
+        # nor cuDNN's BatchNorm on channels-last images.
+        uses_cudnn = batch.x.is_cuda and any(name.endswith("running_mean") for name in buffers)
+        each = _in_turn if self.task.shape.kind == "text" or uses_cudnn else _at_once
         gradients, losses = each(grad_and_value(loss), weights, buffers, *samples)
         return gradients, losses.mean(), buffers
 
