@@ -53,3 +53,10 @@ def test_each_source_has_a_head_and_the_future_has_one():
 def test_follows_a_turning_boundary(tmp_path, strategy):
     project = turning_project(tmp_path, "dda", 60, inner_lr=2, hidden=[4, 4], layers=1)
     assert accuracy(project, "dda", strategy) > 75
+
+
+def test_huge_attention_scores_give_finite_gradients(device):
+    imitator = dda.Imitator(256, 3, (8,)).to(device)
+    features = (1e5 * torch.rand(4, 62, 256, device=device)).requires_grad_()
+    imitator(features).sin().sum().backward()
+    assert features.grad.isfinite().all()

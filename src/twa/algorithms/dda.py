@@ -87,8 +87,11 @@ class Imitator(nn.Module):
         domain = torch.arange(domains, device=features.device).repeat_interleave(samples)
         later = torch.where(domain[:, None] < domain, -torch.inf, features.new_zeros(()))
         mixed = joined = features.flatten(0, 1)
+        # Learnt features grow without bound, and on huge scores the fused kernel's gradient
+        # overflows. Asking for the weights avoids that kernel.
+        options = {"attn_mask": later, "need_weights": features.requires_grad}
         for layer in self.attention:
-            mixed = mixed + layer(mixed, mixed, mixed, attn_mask=later, need_weights=False)[0]
+            mixed = mixed + layer(mixed, mixed, mixed, **options)[0]
         return self.norm(mixed + self.perceptron(joined)).view_as(features)
 
 

@@ -1,2 +1,3 @@
+# At the full weight and this rate the game oscillates, and rounding decides where it ends.
 algorithms:
-  cida: {hidden: [16]}
+  cida: {hidden: [16], weight: 0.2}
