@@ -37,7 +37,7 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
         trend = np.polynomial.Polynomial.fit(points.complexity, points.gap, 1)
         axes.plot(ends, trend(ends), color="0.25", zorder=1)
         reported = measured.spec.options["reported_r"]
-        axes.set_title(Formatter.fix_minus(f"Pearson's r = {r:.3f} (reported: {reported})"))
+        axes.set_title(Formatter.fix_minus(f"r = {r:.3f} (reported: {reported})"))
     axes.set(xlabel="Temporal complexity", ylabel="Test loss minus training loss")
     tight = {"handlelength": 1, "handletextpad": 0.3, "borderpad": 0, "borderaxespad": 0.3}
     axes.legend(
