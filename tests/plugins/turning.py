@@ -11,6 +11,7 @@ class Settings(DatasetSettings):
     degrees: tuple[float, ...]
     shuffled: bool = False
     """Whether samples are dealt to the domains at random, so that time means nothing."""
+    one_class_in: int | None = None
 
     def domains(self):
         return {str(number): number for number in range(1, len(self.degrees) + 1)}
@@ -23,5 +24,7 @@ def read(settings, site):
         random.shuffle(angles)
     points = random.standard_normal((len(angles), 2))
     labels = points[:, 0] * np.cos(angles) + points[:, 1] * np.sin(angles) > 0
+    if settings.one_class_in:
+        labels.reshape(-1, 600)[settings.one_class_in - 1] = True
     parts = (np.split(values, len(settings.degrees)) for values in (points, labels.astype(int)))
     return Dataset(["below", "above"], list(map(Chunk, settings.domains(), *parts)))

@@ -54,6 +54,14 @@ def test_two_sources_are_too_few_to_leave_the_average(tmp_path):
     assert "three or more periods" in auto["notes"]["reason"]
 
 
+def test_an_expert_that_saw_one_class_is_not_trusted(tmp_path):
+    auto, latest, uniform = results(
+        tmp_path, STEADY, ["auto", "latest", "uniform"], one_class_in=11
+    )
+    assert auto["accuracy"] == uniform["accuracy"] > latest["accuracy"] + 10
+    assert "period 11 has one class" in auto["notes"]["reason"]
+
+
 def test_a_model_for_use_is_backtested_and_extrapolated_without_targets(tmp_path):
     (auto,) = results(tmp_path, STEADY, ["auto"], targets="none")
     assert "trend" in auto["notes"]["reason"]

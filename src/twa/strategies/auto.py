@@ -27,9 +27,8 @@ class Settings(StrategySettings):
 
 
 def fit(settings: Settings, trained: Trained) -> Mixture:
-    if not trained.needs.origins:
-        reason = "Kept the plain average: a backtest needs three or more periods."
-        return Mixture.equal(trained.snapshots(), reason=reason)
+    if obstacle := _obstacle(trained):
+        return Mixture.equal(trained.snapshots(), reason=f"Kept the plain average: {obstacle}.")
     horizon = settings.horizon or trained.spec.targets
     hits = []
     for sources in trained.needs.origins:
@@ -43,6 +42,18 @@ def fit(settings: Settings, trained: Trained) -> Mixture:
     ahead = trained.future_times(reach(trained.spec.sources, horizon))
     schedule = _schedule(trained, CANDIDATES[chosen], ahead)
     return Mixture(_members(trained), schedule, _notes(trained, chosen, gains, errors, len(ahead)))
+
+
+def _obstacle(trained: Trained) -> str | None:
+    if not trained.needs.origins:
+        return "a backtest needs three or more periods"
+    # The origins have other experts, so the backtest would not show this.
+    sources = trained.setup.sources
+    recent = list(zip(sources.store.domains, sources.training, strict=True))
+    for domain, rows in recent[-len(trained.experts()) :]:
+        if len(np.unique(sources.store.labels[rows])) == 1:
+            return f"period {domain.name} has one class, so its expert may forget the others"
+    return None
 
 
 def gains_over_the_first(
