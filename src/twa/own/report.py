@@ -94,7 +94,7 @@ def _chart(holdout: Holdout) -> bytes:
         panels[1].set_xlabel("Period")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=7)
         picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=200)
+        figure.savefig(picture, format="png", dpi=300)
     return picture.getvalue()
 
 
