@@ -146,9 +146,9 @@ def flatness(folder, machine, trials=2, radii=range(0, 65, 5)):
     return lambda: plain.flatness(reference, items, trials, radii, bench.device), ours
 
 
-def run(folder, machine, shortening=14):
+def run(folder, machine):
     lengths = YEARBOOK.size, YEARBOOK.steps, YEARBOOK.zone, YEARBOOK.selector
-    size, steps, zone, selector_steps = (length // shortening for length in lengths)
+    size, steps, zone, selector_steps = (length // machine.shortening for length in lengths)
     recipe = {
         "training": {"steps": steps},
         "recording": {"zone": zone},

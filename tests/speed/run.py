@@ -50,9 +50,12 @@ def main():
     parser.add_argument("--json", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=[*REPEATS, "growth"])
     parser.add_argument("--threads", type=int, default=min(os.cpu_count(), 8))
+    parser.add_argument("--shortening", type=int, default=4, help="divides the size of `run`")
     arguments = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    machine = SimpleNamespace(device=device, threads=arguments.threads)
+    machine = SimpleNamespace(
+        device=device, threads=arguments.threads, shortening=arguments.shortening
+    )
 
     results = {}
     for name in arguments.only or [*REPEATS, "growth"]:
