@@ -42,7 +42,7 @@ def to_latex(table: Table, name: str) -> str:
         r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table}[htbp]",
         r"\centering\small",
-        rf"\caption[]{{{escaped(table.full_caption())}}}",
+        rf"\caption[]{{{escaped(table.caption)}}}",
         rf"\label{{tab:{name}}}",
         r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
@@ -50,6 +50,8 @@ def to_latex(table: Table, name: str) -> str:
         *body,
         r"\bottomrule",
         r"\end{tabular}}",
+        r"\par\smallskip",
+        rf"\parbox{{\linewidth}}{{\scriptsize {escaped(table.fine_print())}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -101,10 +101,13 @@ class Table:
         return any(cell.place.group for cell in self.cells)
 
     def full_caption(self) -> str:
+        return f"{self.caption} {self.fine_print()}".strip()
+
+    def fine_print(self) -> str:
         notes = list(self.notes)
         if any(cell.place.reported for cell in self.cells):
             notes.append("Rows marked 'reported' are the published values, not measured here.")
-        return " ".join([self.caption, *notes, *self.doubts()])
+        return " ".join([*notes, *self.doubts()])
 
     def doubts(self) -> list[str]:
         """What the marks on published values mean."""
