@@ -33,6 +33,7 @@ def to_latex(table: Table, name: str) -> str:
             body.append(r"\midrule")
         texts = [escaped(text) for text in (line.label, *line.texts)]
         if line.is_reported:
+            body.append(r"\noalign{\vskip-3pt}")
             texts = [rf"{{\scriptsize\itshape {text}}}" for text in texts]
             texts[0] = rf"\quad{texts[0]}"
         marks = zip(texts, [False, *line.bold], strict=True)
