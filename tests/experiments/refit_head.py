@@ -24,6 +24,6 @@ for folder in map(Path, sys.argv[1:]):
     )
     with torch.no_grad():
         own = (network(future.x).argmax(1) == future.y).float().mean()
-        head = LogisticRegression(max_iter=300).fit(network.features(past.x), past.y)
+        head = LogisticRegression(max_iter=5000).fit(network.features(past.x), past.y)
         refitted = head.score(network.features(future.x), future.y)
     print(f"{folder}: {own:.1%}, or {refitted:.1%} refitted")
