@@ -1,6 +1,7 @@
 """An estimator inside a program that is already running, in seconds of CPU time on one thread."""
 
 import time
+import warnings
 from statistics import median
 
 import numpy as np
@@ -53,6 +54,7 @@ def beside_lightgbm(table):
 
 def estimator(folder, machine):
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "The column")  # The orders have gaps and outliers.
     return {
         "3 columns": beside_lightgbm(orders(100_000)),
         "25 columns": beside_lightgbm(wide_orders(100_000)),
