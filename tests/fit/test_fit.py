@@ -49,6 +49,7 @@ def assert_export_agrees(model, table, at):
     return expected
 
 
+@pytest.mark.slow
 def test_defaults_keep_up_with_logistic_regression(fitted):
     summary = pd.read_csv(fitted / "summary.csv", index_col="strategy")
     assert list(summary.columns) == ["algorithm", "mean", "std", "seeds"]

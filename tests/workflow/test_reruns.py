@@ -104,6 +104,7 @@ def test_one_more_seed_adds_its_own_jobs(clone):
     assert work(clone, *SUMMARIES, "--config", "seeds=2") == trainings(2)
 
 
+@pytest.mark.slow
 def test_one_split_or_seed_is_retrained_by_its_path(clone):
     assert work(clone, SUMMARIES[0], "-R", "train") == trainings(1)
     assert work(clone, f"{RUN}/training.json", "-R", "train") == {"train": 1}
@@ -111,6 +112,7 @@ def test_one_split_or_seed_is_retrained_by_its_path(clone):
     assert work(clone) == trainings(1)
 
 
+@pytest.mark.slow
 def test_results_are_kept_across_a_refactor_and_say_so(clone):
     before = json.loads((clone.folder / RUN / "twa/metrics.json").read_text())
     refactor_the_loop(clone)
@@ -129,6 +131,7 @@ def test_results_are_kept_across_a_refactor_and_say_so(clone):
     assert json.loads((clone.folder / RUN / "twa/metrics.json").read_text()) == before
 
 
+@pytest.mark.slow
 def test_pruning_frees_disk_and_leaves_results_up_to_date(clone):
     waiting = f"results/{SPLITS[1]}/erm/seed0"
     clone.run("twa", "freeze", f"{waiting}/uniform")
@@ -142,6 +145,7 @@ def test_pruning_frees_disk_and_leaves_results_up_to_date(clone):
     assert f"{RUN}: snapshots.safetensors is missing" in plan
 
 
+@pytest.mark.slow
 def test_the_plan_says_why_a_training_would_run_again_and_for_how_long(clone):
     for split in SPLITS:
         file = clone.folder / f"results/{split}/erm/seed0/training.json"
@@ -158,6 +162,7 @@ def test_the_plan_says_why_a_training_would_run_again_and_for_how_long(clone):
     assert not (clone.folder / RUN).with_name("seed1").exists()
 
 
+@pytest.mark.slow
 def test_a_queued_job_runs_with_the_settings_that_it_was_planned_with(clone):
     settings = clone.run("twa", "freeze", f"{RUN}/uniform").strip()
     clone.configure(TINY, {"strategies": {"uniform": {"snapshots": 2}}})
