@@ -1,8 +1,13 @@
+import hashlib
 import socket
 
 import pytest
+from helpers.downloads import CONTENT, FIRST, SECOND, put
+from helpers.miniatures import Server
 
 from twa.data.downloads import transfer
+from twa.settings.base import Download
+from twa.settings.specs import Runtime
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +23,22 @@ def _loopback_only(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setattr(transfer, "RETRIES", 1)
+
+
+@pytest.fixture
+def server(tmp_path):
+    for path in FIRST, SECOND:
+        put(tmp_path / "host" / path, CONTENT)
+    with Server(tmp_path / "host") as server:
+        yield server
+
+
+@pytest.fixture
+def download(server):
+    md5 = hashlib.md5(CONTENT).hexdigest()
+    return Download("source/set.bin", (f"{server.url}/{FIRST}",), len(CONTENT), f"md5:{md5}")
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    return Runtime(tmp_path / "results", tmp_path / "down loads")

@@ -3,70 +3,19 @@
 import gzip
 import hashlib
 import io
-import json
 import re
 import socket
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from helpers import miniatures
-from helpers.miniatures import Server, placed
+from helpers.downloads import CONTENT, FIRST, SECOND, SHA256, failure, put, snapshot
 from helpers.miniatures.server import PAGE
-from helpers.support import Clone, build, project_in
-from huggingface_hub import HfFileSystem, constants
 
-from twa.cli.main import main
 from twa.data.downloads import locate, transfer
 from twa.data.downloads.fetch import obtain
-from twa.data.downloads.published import CLEAR_ON_THE_HUB
-from twa.data.downloads.weights import CB0
-from twa.errors import UserError
 from twa.settings.base import Download
-from twa.settings.specs import Runtime
-
-CONTENT = np.random.default_rng(0).bytes(3 * 2**20)
-SHA256 = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
-FIRST, SECOND = "first/set.bin", "second/set.bin"
-
-
-@pytest.fixture
-def server(tmp_path):
-    for path in FIRST, SECOND:
-        put(tmp_path / "host" / path, CONTENT)
-    with Server(tmp_path / "host") as server:
-        yield server
-
-
-@pytest.fixture
-def download(server):
-    md5 = hashlib.md5(CONTENT).hexdigest()
-    return Download("source/set.bin", (f"{server.url}/{FIRST}",), len(CONTENT), f"md5:{md5}")
-
-
-@pytest.fixture
-def runtime(tmp_path):
-    return Runtime(tmp_path / "results", tmp_path / "down loads")
-
-
-def put(file, content):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(content)
-    return file
-
-
-def failure(download, runtime, accepted=None):
-    with pytest.raises(UserError) as caught:
-        obtain(download, runtime, accepted or {})
-    return str(caught.value)
-
-
-def snapshot(folder):
-    """Changes if anything below the folder is made, removed, replaced or written to."""
-    stats = {path: path.lstat() for path in [folder, *folder.rglob("*")]}
-    return {path: (s.st_ino, s.st_size, s.st_mtime_ns, s.st_mode) for path, s in stats.items()}
 
 
 def test_a_file_is_fetched_once_and_leaves_no_parts(server, download, runtime):
@@ -250,81 +199,6 @@ def test_any_compression_of_the_right_content_will_do(download, runtime):
     assert not obtain(download, runtime, {}).substitute
 
 
-@pytest.fixture
-def hub(server, monkeypatch, tmp_path):
-    HfFileSystem.clear_instance_cache()
-    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-    monkeypatch.setattr(constants, "ENDPOINT", server.url)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-
-
-def test_hub_files_come_through_the_hubs_client(server, download, runtime, hub):
-    put(server.folder / "owner/net/resolve/v2/set.bin", CONTENT)
-    assert "HTTP 404" in failure(replace(download, urls=("hf://owner/net/set.bin",)), runtime)
-    found = obtain(replace(download, urls=("hf://owner/net@v2/set.bin",)), runtime, {})
-    assert found.checksum == SHA256
-
-
-def test_a_folder_on_the_hub_is_the_second_source_and_counts_only_when_whole(
-    server, download, runtime, hub
-):
-    names = ["part/a", "part/b", "other/c"]
-    listing = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in names]
-    put(server.folder / "api/datasets/owner/set/tree/v2", json.dumps(listing).encode())
-    put(server.folder / "datasets/owner/set/resolve/v2/part/a", b"a")
-    copy = Download("source/part", ("hf://datasets/owner/set@v2/part/",))
-    download = replace(download, urls=(f"{server.url}/gone",), instead=(copy,))
-    assert failure(download, runtime).count("HTTP 404") == 2
-    assert not download.present(runtime.downloads)
-    put(server.folder / "datasets/owner/set/resolve/v2/part/b", b"b")
-    assert obtain(download, runtime, {}).path == "source/part"
-    assert sorted(file.name for file in locate(download, runtime).iterdir()) == ["a", "b"]
-
-
-WEIGHTS = CONTENT[:9000]
-
-
-def cb0_archives(folder):
-    """Only the second has the weights. Both are mostly photos."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, member in ("clear10-public", "byol_b0"), ("clear10-train", "moco_b0"):
-        with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
-            archive.writestr(f"top/features/{member}/state_dict.pth.tar", WEIGHTS)
-            archive.writestr("top/photos", CONTENT * 4)
-    return sorted(folder.iterdir())
-
-
-def test_cb0_is_taken_from_the_hubs_archive_without_fetching_the_rest(server, runtime, hub):
-    assert failure(CB0, runtime).count("HTTP 404") == 2
-    listing = [
-        {"type": "file", "path": file.name, "size": file.stat().st_size, "oid": "0"}
-        for file in cb0_archives(server.folder / CLEAR_ON_THE_HUB / "resolve/main")
-    ]
-    put(server.folder / f"api/{CLEAR_ON_THE_HUB}/index", b'{"id": "clear"}')
-    put(server.folder / f"api/{CLEAR_ON_THE_HUB}/tree/main", json.dumps(listing).encode())
-    HfFileSystem.clear_instance_cache()
-    obtain(CB0, runtime, {})
-    assert locate(CB0, runtime).read_bytes() == WEIGHTS
-    assert server.sent < len(CONTENT)
-
-
-def test_cb0_is_taken_from_a_mirrors_archive_once_that_is_whole(server, runtime):
-    _, archive = cb0_archives(server.folder / "cb0")
-    runtime = replace(runtime, mirrors={"cb0": [f"{server.url}/cb0"]})
-    whole = archive.read_bytes()
-    archive.write_bytes(whole[:-100])
-    said = failure(CB0, runtime)
-    assert "the archive holds no moco_b0" in said
-    assert "BadZipFile" in said
-    archive.write_bytes(whole)
-    obtain(CB0, runtime, {})
-    assert locate(CB0, runtime).read_bytes() == WEIGHTS
-
-
 def zipped(content):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("member", content)
@@ -333,7 +207,7 @@ def zipped(content):
 
 @pytest.mark.parametrize(
     ("name", "content", "size"),
-    [("set.zip", zipped(WEIGHTS), None), ("set.csv", WEIGHTS, len(WEIGHTS))],
+    [("set.zip", zipped(CONTENT[:9000]), None), ("set.csv", CONTENT[:9000], 9000)],
     ids=["zip", "known size"],
 )
 def test_a_cut_off_file_without_a_checksum_is_never_recorded(server, runtime, name, content, size):
@@ -353,100 +227,7 @@ def test_a_cut_off_file_without_a_checksum_is_never_recorded(server, runtime, na
     assert "cut off" in failure(download, runtime)
 
 
-def test_a_cut_off_pickle_is_named_by_its_reader_and_a_whole_one_can_replace_it(tmp_path):
-    miniatures.huffpost(tmp_path / "host")
-    whole = (tmp_path / "host/huffpost/huffpost.pkl").read_bytes()
-    put(tmp_path / "host/huffpost/huffpost.pkl", whole[:-40])
-    with Server(tmp_path / "host") as server:
-        project = project_in(tmp_path, {"mirrors": {"huffpost": f"{server.url}/huffpost"}})
-        with pytest.raises(UserError, match=r"huffpost\.pkl.*(cut off|not a whole)"):
-            build(project, "data/huffpost")
-    put(tmp_path / "downloads/huffpost/huffpost.pkl", whole)
-    build(project, "data/huffpost/download")
-    assert (build(project, "data/huffpost") / "store.json").exists()
-
-
 def test_a_file_that_cannot_show_that_it_is_whole_gets_no_record(download, runtime, caplog):
     obtain(replace(download, checksum=None, size=None), runtime, {})
     assert "nothing shows yet that it is whole" in caplog.text
     assert not list(runtime.downloads.glob("source/*.sha256"))
-
-
-def test_a_whole_copy_of_clear10_needs_no_accepting_and_a_cut_off_one_is_refused(tmp_path):
-    miniatures.clear(tmp_path / "host", classes=3)
-    archive = tmp_path / "host/clear10/clear10-test.zip"
-    whole = archive.read_bytes()
-    with Server(tmp_path / "host") as server:
-        project = project_in(tmp_path, {"mirrors": {"clear10": f"{server.url}/clear10"}})
-        archive.write_bytes(whole[:-100])
-        with pytest.raises(UserError, match=r"clear10-test\.zip: it is cut off"):
-            build(project, "data/clear10/download")
-        archive.write_bytes(whole)
-        build(project, "data/clear10/download")
-    record = (tmp_path / "downloads/clear10/clear10-test.zip.sha256").read_text()
-    assert record.startswith(hashlib.sha256(whole).hexdigest())
-
-
-def test_one_message_lists_every_missing_file_and_keeps_the_others(tmp_path):
-    miniatures.elec2(tmp_path / "host")
-    with Server(tmp_path / "host") as server:
-        server.faults.update({"elec2/X.npy": [404], "elec2/indices.json": ["page"]})
-        with pytest.raises(UserError, match=r"(?s)X\.npy.*HTTP 404.*indices\.json.*web page"):
-            build(project_in(tmp_path, server.config()), "data/elec2")
-    assert [file.name for file in tmp_path.glob("downloads/elec2/[!.]*")] == ["Y.npy"]
-    assert not (tmp_path / "results/data/elec2/download/receipt.json").exists()
-
-
-def test_a_file_that_changed_after_its_check_is_checked_again(tmp_path):
-    miniatures.elec2(tmp_path / "raw")
-    project = project_in(tmp_path, placed(tmp_path / "raw"))
-    build(project, "data/elec2/download")
-    miniatures.elec2(tmp_path / "raw", size=9)
-    with pytest.raises(UserError, match=r"X\.npy has gone or changed"):
-        build(project, "data/elec2")
-    with pytest.raises(UserError, match=r"X\.npy cannot be used"):
-        build(project, "data/elec2")
-
-
-def test_a_mirror_for_no_source_is_refused(tmp_path):
-    project = project_in(tmp_path, {"mirrors": {"arxiv-cs": "http://127.0.0.1/arxiv"}})
-    with pytest.raises(UserError, match="Did you mean 'arxiv_cs'"):
-        project.job("data/arxiv-cs/download")
-
-
-def test_the_download_command_restores_files_and_touches_no_result(tmp_path, capsys):
-    miniatures.elec2(tmp_path / "host")
-    with Server(tmp_path / "host") as server:
-        (tmp_path / "config.local.yaml").write_text(json.dumps(server.config()))
-        assert main(["download", "elec2", "rgaussian"]) == 0
-        assert main(["download", "elek2"]) == 1
-    printed = capsys.readouterr()
-    assert "downloads/elec2/X.npy" in printed.out
-    assert "Did you mean 'elec2'?" in printed.err
-    assert (tmp_path / "downloads/elec2/X.npy").is_file()
-    assert not (tmp_path / "results").exists()
-
-
-@pytest.mark.slow
-def test_the_workflow_outlasts_a_dead_host_and_spares_raw_files(tmp_path):
-    host, raw = tmp_path / "host", tmp_path / "downloads"
-    miniatures.elec2(host)
-    (host / "mnist").mkdir()
-    store = "results/data/elec2/store.json"
-    with Server(host) as server:
-        clone = Clone(tmp_path, server.config())
-        other = "results/data/rmnist-drain/store.json"
-        output = clone.run("snakemake", "-c1", other, store, succeeds=False)
-    assert "Place it by hand as downloads/mnist/train-images-idx3-ubyte.gz" in output
-    assert "Traceback" not in output
-    assert (tmp_path / store).exists()
-
-    before = snapshot(raw)
-    assert "prepare data/elec2" in clone.run("snakemake", "-c1", "--forceall", store)
-    assert snapshot(raw) == before
-
-    moved = {"downloads": "elsewhere", "mirrors": {"elec2": f"{server.url}/moved"}}
-    clone.configure(server.config(), moved)
-    published = tmp_path / "src/twa/data/downloads/published.py"
-    published.write_text(published.read_text().replace("/BaiTheBest/", "/renamed/"))
-    assert clone.pending(store) == {}
