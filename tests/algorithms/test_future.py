@@ -40,3 +40,18 @@ def test_drain_extrapolates_through_its_skip_connection(tmp_path, settings, leas
     for seed in range(3):
         carried_on, held = accuracies(project, f"cpu/runs/rgaussian/linear/30/drain/seed{seed}")
         assert least < carried_on - held < most
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("skip", "moves"), [({}, True), ({"skip": 0}, False)])
+def test_drains_digit_network_moves_on_after_the_last_source(tmp_path, skip, moves):
+    """On digits the move brings no clear gain: see docs/algorithms.md."""
+    own = {"widths": [8, 16], "features": 64, "layers": 10} | skip
+    recipe = {"training": {"steps": 300, "batch": 64, "crop": None}, "algorithm": own}
+    project = project_in(tmp_path, {"recipes": {"own": {"when": {"algorithm": "drain"}, **recipe}}})
+    build(project, run := "runs/quickstart/cnn/5/drain/seed0")
+    trained = TrainedRun(project.job(f"{run}/last").spec, runtime_of(project))
+    model, scored = trained.averaged(Mixture.equal(["last"])), Scored(trained)
+    x = scored.batch_loader.batch(scored.store.rows(4)).x
+    changed = (model(x, 4 / 3).argmax(1) != model(x, 1.0).argmax(1)).float().mean()
+    assert (changed > 0.02) == moves

@@ -8,7 +8,7 @@ import torch
 from helpers.trainers import trainer_of
 from torch.nn import functional as F
 
-from twa.algorithms import cida, coral, eaml, irm, mtl, pcida
+from twa.algorithms import cida, coral, eaml, erm, irm, mtl, pcida, selfreg
 from twa.data.batches import Batch
 from twa.data.store import Shape
 from twa.models import drain_cnn, mnist_cnn
@@ -84,6 +84,16 @@ def test_irm_keeps_the_slope_small_where_plain_training_is_too_sure_of_one_sourc
         return irm.penalty(model(batch.x), batch)
 
     assert slope(100) < slope(0) / 10
+
+
+def test_selfreg_draws_a_class_together():
+    def spread(module):
+        model, batch = trained(module, TABLE_7).model, stripes(300)
+        logits = model(batch.x)
+        assert (logits.argmax(1) == batch.y).float().mean() > 0.6  # Not by ignoring the input.
+        return logits[batch.y == 0].var(0).sum()
+
+    assert spread(selfreg) < 0.8 * spread(erm)
 
 
 def test_mtl_reads_a_label_that_only_the_batch_reveals():
