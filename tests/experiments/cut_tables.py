@@ -9,6 +9,7 @@ import warnings
 import zlib
 
 import numpy as np
+import pandas as pd
 from dated_tables import (
     chosen_entries,
     error_of,
@@ -25,8 +26,13 @@ from tabulate import tabulate
 from twa.errors import UserError
 
 
-def ratio(entry, table, times, share):
-    is_past = times < times.sort_values().iloc[int(share * len(times))]
+def seeded_cuts(entry, times):
+    shares = np.random.default_rng(zlib.crc32(entry["name"].encode())).uniform(0.4, 0.9, 3)
+    return [times.sort_values().iloc[int(share * len(times))] for share in sorted(shares)]
+
+
+def ratio(entry, table, times, cut):
+    is_past = times < cut
     kept = times.sort_values(kind="stable").index[: is_past.sum() + len(table) // 10]
     table, times, is_past = table.loc[kept], times[kept], is_past[kept]
     X, y = table.drop(columns=entry["label"]), table[entry["label"]]
@@ -44,13 +50,15 @@ def ratio(entry, table, times, share):
 
 
 def main():
-    arguments = parser_with(__doc__).parse_args()
+    parser = parser_with(__doc__)
+    parser.add_argument("--at", nargs="+", type=pd.Timestamp, help="cut at these times instead")
+    arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=UserWarning)
     ratios = {}
     for entry in chosen_entries(arguments):
         table, times = read(entry, arguments.folder)
-        shares = np.random.default_rng(zlib.crc32(entry["name"].encode())).uniform(0.4, 0.9, 3)
-        ratios[entry["name"]] = [ratio(entry, table, times, share) for share in sorted(shares)]
+        cuts = arguments.at or seeded_cuts(entry, times)
+        ratios[entry["name"]] = [ratio(entry, table, times, cut) for cut in cuts]
     print(tabulate([[name, *each] for name, each in ratios.items()], [], "pipe", floatfmt=".2f"))
     every = np.concatenate(list(ratios.values()))
     print_summary(every[~np.isnan(every)])
