@@ -8,11 +8,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from twa.cli._imports import import_without_gc
 from twa.cli._project import add_config_arguments, overrides_from
 from twa.cli._table import add_reading_arguments, configure_output, count, given
 from twa.errors import UserError
 from twa.fit import defaults
+from twa.machine.imports import import_without_gc
 from twa.settings.base import checked
 from twa.settings.yaml_files import layered, read_yaml
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from twa.cli._imports import import_without_gc
+from twa.machine.imports import import_without_gc
 from twa.planning.kinds import KINDS, folder_kind
 from twa.planning.running import run_stages, run_turn
 from twa.settings.specs import Runtime

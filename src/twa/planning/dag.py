@@ -11,6 +11,7 @@ from typing import Any
 from snakemake.io import ancient
 
 from twa.errors import UserError
+from twa.machine.imports import gc_paused
 from twa.planning.due import Due
 from twa.planning.frozen import freeze
 from twa.planning.rule_values import RuleValues, Wildcards, plain_errors
@@ -31,7 +32,8 @@ class Dag(RuleValues):
         # Inside a cluster's job, Snakemake reads the rules twice more before it runs the command.
         # All is planned by then, so the methods answer as little as they can.
         self._in_cluster_job = not workflow.is_main_process
-        super().__init__(workflow.basedir, overrides, is_checked=self._in_cluster_job)
+        with gc_paused():  # Checking the config imports every plug-in that it names.
+            super().__init__(workflow.basedir, overrides, is_checked=self._in_cluster_job)
         self._workflow = workflow
         # A turn's only declared output, for which the rules of its results wait. The name is new
         # in each run, so that the file of an earlier turn cannot count.
