@@ -254,6 +254,7 @@ def test_the_whole_report_on_the_published_values_gives_the_papers_figures(tmp_p
     assert_compiles(project.results / "numbers.tex")
 
 
+@pytest.mark.slow
 def test_a_dry_run_of_the_paper_resolves_every_cell(tmp_path):
     clone = Clone(tmp_path)
     jobs = clone.pending("paper")

@@ -104,6 +104,7 @@ class Site:
     ("settings", "clusters"),
     [({"gpu_cluster": "gpu"}, {"local", "gpu"}), ({"extra": "-M gpu"}, {"gpu"})],
 )
+@pytest.mark.slow
 def test_jobs_are_sent_watched_and_cancelled_on_their_own_cluster(tmp_path, settings, clusters):
     site = Site(tmp_path, settings)
     site.watch_and_interrupt("plain", "card1")

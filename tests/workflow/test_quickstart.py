@@ -54,6 +54,7 @@ def test_rendering_does_not_import_torch(tmp_path):
     assert "0 of 18 results" in (tmp_path / "results/partial/figures/quickstart.txt").read_text()
 
 
+@pytest.mark.slow
 def test_a_stage_runs_without_snakemake(tmp_path):
     clone = Clone(tmp_path, TINY)
     (tmp_path / "src/snakemake.py").write_text("raise RuntimeError('snakemake was imported')")

@@ -65,6 +65,7 @@ def test_what_cannot_change_a_result_reruns_nothing(clone):
     assert clone.pending(*SUMMARIES) == {}
 
 
+@pytest.mark.slow
 def test_a_selector_setting_refits_selectors_only(clone):
     clone.configure(TINY, everywhere(selector={"lr": 0.1}))
     assert work(clone) == {"evaluate": 2}
@@ -100,6 +101,7 @@ def test_other_pretrained_weights_change_a_models_code_and_another_host_does_not
     assert clone.run("python", "-c", script) != before
 
 
+@pytest.mark.slow
 def test_one_more_seed_adds_its_own_jobs(clone):
     assert work(clone, *SUMMARIES, "--config", "seeds=2") == trainings(2)
 

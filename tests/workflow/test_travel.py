@@ -40,12 +40,14 @@ def test_nothing_is_due_in_a_copy(people, tmp_path, left_behind):
     assert clone.pending(SUMMARY) == {}
 
 
+@pytest.mark.slow
 def test_a_change_is_still_noticed_in_a_copy(people, tmp_path):
     clone = Clone(tmp_path, TINY, everywhere(selector={"lr": 0.1}))
     copy(people[0], clone)
     assert clone.pending(SUMMARY) == {"take_turn": 1, "evaluate": 1, "summarize": 1}
 
 
+@pytest.mark.slow
 def test_two_peoples_seeds_are_merged_by_copying(people, tmp_path):
     clone = Clone(tmp_path, TINY, {"seeds": 2})
     for results in people:
@@ -57,6 +59,7 @@ def test_two_peoples_seeds_are_merged_by_copying(people, tmp_path):
     assert merged["mean"].tolist() == pytest.approx((sum(each) / 2).tolist(), abs=0.01)
 
 
+@pytest.mark.slow
 def test_results_follow_a_training_that_was_repeated_without_them(people, tmp_path):
     clone = Clone(tmp_path, TINY)
     copy(people[0], clone)
@@ -64,6 +67,7 @@ def test_results_follow_a_training_that_was_repeated_without_them(people, tmp_pa
     assert clone.pending(SUMMARY) == {"take_turn": 1, "evaluate": 2, "summarize": 1}
 
 
+@pytest.mark.slow
 def test_a_new_strategy_without_the_weights_repeats_the_training_and_its_results(people, tmp_path):
     clone = Clone(tmp_path, TINY)
     copy(people[0], clone, "*.safetensors")
