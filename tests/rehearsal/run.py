@@ -26,6 +26,7 @@ from twa.planning.cost_estimate import disk_needs
 from twa.planning.frozen import freeze
 from twa.planning.kinds import folder_kind
 from twa.planning.project import Project
+from twa.storage.layout import RECORDINGS
 
 HALVES = {"train-image-only": ("train_image_only", 300), "test": ("test", 50)}
 """Each archive's top folder, and its photos of each class in each bucket."""
@@ -77,17 +78,19 @@ def measured(command):
     return time.monotonic() - started, private, resident
 
 
-def rehearse(project, folder, rows):
+def rehearse(project, real, folder, rows):
+    """`real` is the project with CLEAR's own loader, whose requests the stages must fit into."""
     job = project.job(folder)
     for needed in job.inputs:
         if not (project.results / needed).exists():
-            rehearse(project, needed.rpartition("/")[0], rows)
+            rehearse(project, real, needed.rpartition("/")[0], rows)
     settings, stages = freeze(project, folder), list(folder_kind(folder).stages)
     threads = min(job.resources.threads, psutil.cpu_count())
     command = [sys.executable, "-m", "twa", "stage", *stages, settings, f"--threads={threads}"]
     seconds, private, resident = measured([*command, f"--downloads={project.config.downloads}"])
-    hours = job.resources.hours * (0.2 if "evaluate" in stages else 1)
-    asked = project.config.slurm.request(job.resources.model_copy(update={"hours": hours}))
+    resources = real.job(folder).resources
+    hours = resources.hours * (0.2 if "evaluate" in stages else 1)
+    asked = project.config.slurm.request(resources.model_copy(update={"hours": hours}))
     written = sum(file.stat().st_size for file in settings.parent.iterdir() if file.is_file())
     rule = {"prepare": "prepare", "train": "train"}.get(stages[0])
     planned = sum(need.sizes["results"] for need in disk_needs(project, {rule: [folder]}))
@@ -126,11 +129,15 @@ def main():
         "only_models": [arguments.model],
         "only_methods": ["erm/twa"],
         "only_splits": ["10"],
-        "datasets": {"clear10": {"module": str(Path(__file__).with_name("generated.py"))}},
+        "record": list(RECORDINGS),  # `twa stage` keeps them all, so the plan must count them.
         "recipes": {"rehearsal": short},
     }
-    project, rows = Project(Path(__file__).parents[2], config, placed(downloads)), []
-    rehearse(project, "tables/jobs/clear10", rows)
+    generated = {"datasets": {"clear10": {"module": str(Path(__file__).with_name("generated.py"))}}}
+    home = Path(__file__).parents[2]
+    project = Project(home, config | generated, placed(downloads))
+    real = Project(home, config, placed(downloads))
+    rows = []
+    rehearse(project, real, "tables/jobs/clear10", rows)
     print((project.results / "tables/clear10.md").read_text())
     print(tabulate(rows, "keys", "pipe", floatfmt=".2f"))
     if any(
