@@ -7,13 +7,12 @@ min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/targets.smk"
-include: "workflow/rules/freeze.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/analysis.smk"
 include: "workflow/rules/render.smk"
+include: "workflow/rules/targets.smk"
 
 
 rule quickstart:
@@ -21,3 +20,6 @@ rule quickstart:
     input:
         path("tables/quickstart.tex"),
         path("figures/quickstart.pdf"),
+
+
+# Your own rules go here.

@@ -226,6 +226,13 @@ recipes:
     when: {dataset: rmnist-drain, algorithm: drain}
     algorithm: {widths: [32, 64], features: 256, layers: 10}
 
+  # Other algorithms keep all their recordings, so any strategy can be tried on them later.
+  baselines:
+    when:
+      algorithm: [adagraph, agem, cdot, cida, coral, drain, eaml, evos, ewc, finetune, gi, groupdro,
+                  irm, lisa, lssae, mixup, mldg, mmd, mtl, pcida, sagnet, selfreg, si]
+    record: [last, best]
+
   resnet18-size:
     when: {model: [resnet18, resnet18-imagenet]}
     resources: {weights_mb: 45}

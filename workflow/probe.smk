@@ -6,7 +6,7 @@ from dataclasses import asdict
 from twa.cluster.doctor import PROBE
 from twa.cluster.plugin import mend_slurm_plugins
 from twa.planning.project import Project
-from twa.planning.quiet import progress_and_failures
+from twa.planning.terminal import progress_and_failures
 from twa.planning.rule_values import use_this_python
 from twa.settings.home import find_home
 

@@ -20,6 +20,7 @@ __all__ = ["LateSampler", "Selector", "TimeAveragedModel", "average", "fit_selec
 
 _HOMES = {
     "LateSampler": "averaging.sampler",
+    "SNAKEFILE": "settings.home",
     "Selector": "averaging.selector",
     "TemporalClassifier": "fit.estimators",
     "TemporalRegressor": "fit.estimators",

@@ -2,7 +2,8 @@
 
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -31,6 +32,15 @@ class Interrupted(UserError):
 
 class Diverged(UserError):
     """A loss is no longer finite."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """For code that Snakemake calls, which would bury the message in a traceback of its own."""
+    try:
+        yield
+    except UserError as error:
+        sys.exit(f"Error: {error}")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

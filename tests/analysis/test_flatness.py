@@ -161,4 +161,4 @@ def test_a_folder_that_names_no_trials_is_refused(tmp_path, name):
 
 
 def test_experts_may_be_called_flatness():
-    assert list(folder_kind(f"{RUN}/experts/flatness").stages) == ["experts"]
+    assert folder_kind(f"{RUN}/experts/flatness").stage == "experts"

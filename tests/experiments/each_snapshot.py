@@ -12,6 +12,7 @@ from finished import trained_for
 
 from twa.analysis.scored import Scored
 from twa.strategies.base import Mixture
+from twa.strategies.fitting import fitted_mixture
 
 
 @torch.no_grad()
@@ -20,7 +21,8 @@ def accuracy(network, batch):
 
 
 for folder in map(Path, sys.argv[1:]):
-    trained, mixture = trained_for(folder), Mixture.load(folder / "mixture.safetensors")
+    trained = trained_for(folder)
+    mixture, _ = fitted_mixture(trained)
     scored, (time,) = Scored(trained), trained.future_times(1)
     past = scored.batch_loader.batch(np.concatenate(trained.setup.sources.validation))
     target = scored.batch_loader.batch(scored.store.rows(trained.spec.sources))

@@ -13,7 +13,7 @@ import torch
 from finished import trained_for
 
 from twa.analysis.scored import Scored
-from twa.strategies.base import Mixture
+from twa.strategies.fitting import fitted_mixture
 
 
 @torch.no_grad()
@@ -24,7 +24,7 @@ def log_odds(model, x, time):
 
 for folder in map(Path, sys.argv[1:]):
     trained = trained_for(folder)
-    model = trained.averaged(Mixture.load(folder / "mixture.safetensors"))
+    model = trained.averaged(fitted_mixture(trained)[0])
     scored, (time,) = Scored(trained), trained.future_times(1)
     target = scored.batch_loader.batch(scored.store.rows(trained.spec.sources))
     now, earlier = log_odds(model, target.x, time), log_odds(model, target.x, 0.5)

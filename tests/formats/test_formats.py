@@ -45,7 +45,7 @@ def test_kept_weights_and_mixtures_give_the_stored_metrics_and_a_table_row(tmp_p
     folder = Path(RUN, strategy).absolute()
     stored = read_json(folder / "metrics.json")
     assert twa("keep", "results", "--reason", "a new release", "--configfile", "config.yaml") == 0
-    run_stage("evaluate", folder / "settings.json", Runtime(tmp_path / "results", device="cpu"))
+    run_stage(folder / "settings.json", Runtime(tmp_path / "results", device="cpu"))
     again = read_json(folder / "metrics.json")
     assert again["accuracy"] == stored["accuracy"]
     assert again["domains"][0]["loss"] == pytest.approx(stored["domains"][0]["loss"], rel=1e-4)

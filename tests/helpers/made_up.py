@@ -34,7 +34,7 @@ def upstream(project, *folders):
     while waiting:
         if (folder := waiting.pop()) not in found:
             found.add(folder)
-            waiting += [path.rpartition("/")[0] for path in project.job(folder).inputs]
+            waiting += project.job(folder).upstream
     return found
 
 

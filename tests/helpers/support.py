@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,11 +12,11 @@ import torch
 import yaml
 
 from twa.planning.frozen import freeze
-from twa.planning.kinds import folder_kind
 from twa.planning.project import Project
 from twa.planning.running import run_stage
 from twa.settings.specs import Runtime
 from twa.settings.yaml_files import layered
+from twa.storage import layout
 
 HOME = Path(__file__).parents[2]
 PLUGINS = HOME / "tests/plugins"
@@ -64,14 +63,14 @@ def runtime_of(project, threads=1):
 
 
 def build(project, folder, threads=1):
-    """Run a folder's stages, after those of any input that is missing. Returns the folder."""
+    """Run a folder's stage, after its own fit and those of missing inputs. Returns the folder."""
+    if f"{folder}/fit" in project.job(folder).upstream:
+        build(project, f"{folder}/fit", threads)
     for needed in project.job(folder).inputs:
         if not (project.results / needed).exists():
-            drawn = re.sub(r"(tables|figures)/(\w+)\.\w+$", r"\1/jobs/\2/", needed)
-            build(project, drawn.rpartition("/")[0], threads)
+            build(project, layout.folder_of(needed), threads)
     settings = freeze(project, folder)
-    for stage in folder_kind(folder).stages:
-        run_stage(stage, settings, runtime_of(project, threads))
+    run_stage(settings, runtime_of(project, threads))
     return settings.parent
 
 

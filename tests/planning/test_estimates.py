@@ -48,8 +48,7 @@ def test_table_11_gives_a_trainings_hours_and_confirms_the_selectors(
         pytest.approx(total - selector),
         Basis.PAPER,
     )
-    fitting = hours(project, f"{run}/twa") - hours(project, f"{run}/last")
-    assert selector / 2 < fitting < selector * 2
+    assert selector / 2 < hours(project, f"{run}/twa/fit") < selector * 2
 
 
 def test_the_hours_follow_sources_epochs_experts_and_trials(tmp_path):
@@ -74,12 +73,14 @@ def test_measured_seconds_are_used_and_scaled_to_the_present_settings(tmp_path):
     facts = json.loads((folder.parent / "training.json").read_text())
     (folder.parent / "training.json").write_text(json.dumps(facts | {"seconds": 7200}))
     metrics = json.loads((folder / "metrics.json").read_text())
-    metrics["provenance"]["stages"] |= {"fit": {"seconds": 1200}, "evaluate": {"seconds": 600}}
+    metrics["provenance"]["stages"] |= {"evaluate": {"seconds": 900}}
+    (folder / "fitting.json").write_text(json.dumps({"format": 1, "seconds": 1800}))
     (folder / "metrics.json").write_text(json.dumps(metrics))
 
     project, other = project_in(tmp_path), RUN.replace("seed0", "seed1")
     assert expected_hours(project, project.job(other)) == (pytest.approx(2), Basis.MEASURED)
-    assert hours(project, f"{other}/twa") == pytest.approx(0.5)
+    assert hours(project, f"{other}/twa/fit") == pytest.approx(0.5)
+    assert hours(project, f"{other}/twa") == pytest.approx(0.25)
     # No expert has finished, so they go at the training's pace: 4 times 5 steps against 60.
     assert hours(project, f"{other}/experts/every") == pytest.approx(2 * 20 / 60)
     longer = project_in(tmp_path, everywhere(training={"steps": 600}))
@@ -142,25 +143,28 @@ def test_the_peak_has_two_checkpoints_for_each_of_fifty_jobs(tmp_path):
         (need,) = disk_needs(paper(tmp_path), pending)
         return need.sizes
 
-    # The model, Adam's 2 moments, the best weights, 10 snapshots, 15 segments and a running mean.
-    assert needs(3)["checkpoints"] == 3 * 2 * 30 * 45e6
-    assert needs(60)["checkpoints"] == 50 * 2 * 30 * 45e6
+    # The model, Adam's 2 moments, the best weights, 10 snapshots, 15 segments and 2 running means.
+    assert needs(3)["checkpoints"] == 3 * 2 * 31 * 45e6
+    assert needs(60)["checkpoints"] == 50 * 2 * 31 * 45e6
+    # The initial, last and best weights, 10 snapshots, the valley's mean and the zone's.
+    assert needs(3)["results"] == 3 * 15 * 45e6
     assert needs(60)["results"] == 20 * needs(3)["results"]
 
 
-def test_the_plan_adds_up_every_stage_and_counts_a_turn_once(tmp_path):
+def test_the_plan_adds_up_every_stage_and_counts_a_group_once(tmp_path):
     pending = {
         "prepare": ["data/clear10"],
         "train": [CLEAR],
         "fine_tune_experts": [f"{CLEAR}/experts/every"],
+        "fit_selector": [f"{CLEAR}/twa/fit", f"{CLEAR}/twa-e/fit"],
         "evaluate": [f"{CLEAR}/twa", f"{CLEAR}/twa-e"],
         "perturb_weights": [f"{CLEAR}/twa/flatness/trials1-10"],
     }
     plan = cost_estimate(paper(tmp_path), pending)
     on_gpu, without = plan.split("Time on a GPU:")[1].split("Time without a GPU:")
-    assert "3 would be sent to Slurm" in plan
+    assert "6 would be sent to Slurm" in plan
     assert "about 3.7 hours are expected" in on_gpu
-    assert "1.7 for training, 1.2 for experts, 0.4 for strategies and their" in on_gpu
+    assert "1.7 for training, 1.2 for experts, 0.4 for selectors, 0.0 for evaluation" in on_gpu
     assert "3.7 scaled from the paper's Table 11" in on_gpu
     assert "about 2.0 hours are expected, and the time limits add up to 4.0" in without
 

@@ -3,7 +3,7 @@
 import pytest
 from helpers.support import RUN, build, everywhere, project_in
 
-from twa.planning.due import Due
+from twa.planning.due import is_outdated
 from twa.planning.frozen import frozen_folders
 from twa.planning.restamp import keep, keepable
 from twa.storage.files import read_json, write_json
@@ -31,11 +31,11 @@ def test_a_kept_search_stays_and_its_results_still_follow_a_new_training(tmp_pat
     project, run = project_in(tmp_path, SEARCH), RUN.replace("erm", "erm+tuned")
     build(project, f"{run}/last")
     from_an_earlier_release(project)
-    assert f"{run}/last" in Due(project)
+    assert is_outdated(project, f"{run}/last")
     keep_all(project)
-    assert f"{run}/last" not in Due(project)
+    assert not is_outdated(project, f"{run}/last")
     build(project, run.replace("+tuned", "+tuned@last"))  # The training that `last` judged.
-    assert f"{run}/last" in Due(project)
+    assert is_outdated(project, f"{run}/last")
 
 
 @pytest.mark.parametrize(("precision", "is_due"), [("float32", False), ("bfloat16", True)])
@@ -46,4 +46,4 @@ def test_a_training_is_kept_if_the_precision_now_named_is_the_one_it_had(
     project = project_in(tmp_path, everywhere(training={"precision": precision}))
     from_an_earlier_release(project)
     keep_all(project)
-    assert (f"{RUN}/last" in Due(project)) == is_due
+    assert is_outdated(project, f"{RUN}/last") == is_due

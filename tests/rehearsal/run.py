@@ -26,7 +26,7 @@ from twa.planning.cost_estimate import disk_needs
 from twa.planning.frozen import freeze
 from twa.planning.kinds import folder_kind
 from twa.planning.project import Project
-from twa.storage.layout import RECORDINGS
+from twa.storage.layout import folder_of, outputs_of
 
 HALVES = {"train-image-only": ("train_image_only", 300), "test": ("test", 50)}
 """Each archive's top folder, and its photos of each class in each bucket."""
@@ -83,20 +83,18 @@ def rehearse(project, real, folder, rows):
     job = project.job(folder)
     for needed in job.inputs:
         if not (project.results / needed).exists():
-            rehearse(project, real, needed.rpartition("/")[0], rows)
-    settings, stages = freeze(project, folder), list(folder_kind(folder).stages)
+            rehearse(project, real, folder_of(needed), rows)
+    settings, kind = freeze(project, folder), folder_kind(folder)
     threads = min(job.resources.threads, psutil.cpu_count())
-    command = [sys.executable, "-m", "twa", "stage", *stages, settings, f"--threads={threads}"]
+    command = [sys.executable, "-m", "twa", "stage", kind.stage, settings, f"--threads={threads}"]
     seconds, private, resident = measured([*command, f"--downloads={project.config.downloads}"])
-    resources = real.job(folder).resources
-    hours = resources.hours * (0.2 if "evaluate" in stages else 1)
-    asked = project.config.slurm.request(resources.model_copy(update={"hours": hours}))
-    written = sum(file.stat().st_size for file in settings.parent.iterdir() if file.is_file())
-    rule = {"prepare": "prepare", "train": "train"}.get(stages[0])
-    planned = sum(need.sizes["results"] for need in disk_needs(project, {rule: [folder]}))
+    asked = project.config.slurm.request(real.job(folder).resources)
+    outputs = [project.results / file for file in outputs_of(folder)]
+    written = sum(file.stat().st_size for file in outputs if file.exists())
+    planned = sum(need.sizes["results"] for need in disk_needs(project, {kind.rule: [folder]}))
     rows.append(
         {
-            "Stage": ", ".join(stages),
+            "Stage": kind.stage,
             "Minutes": seconds / 60,
             "of": asked.runtime,
             "Private GB": private / 1e9,
@@ -129,7 +127,6 @@ def main():
         "only_models": [arguments.model],
         "only_methods": ["erm/twa"],
         "only_splits": ["10"],
-        "record": list(RECORDINGS),  # `twa stage` keeps them all, so the plan must count them.
         "recipes": {"rehearsal": short},
     }
     generated = {"datasets": {"clear10": {"module": str(Path(__file__).with_name("generated.py"))}}}

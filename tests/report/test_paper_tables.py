@@ -216,7 +216,7 @@ def test_a_narrowed_table_trains_only_what_it_shows(tmp_path, name, settings, ex
 def test_narrowing_skips_what_it_leaves_empty_unless_that_is_asked_for(tmp_path):
     narrowed = paper_project(tmp_path, {"only_datasets": "yearbook"})
     assert paper_outputs(narrowed, "tables", "paper") == ["datasets", "yearbook", "cost"]
-    assert narrowed.job("tables/jobs/datasets").inputs == ["data/yearbook/store.json"]
+    assert narrowed.job("tables/jobs/datasets").inputs == ("data/yearbook/store.json",)
     assert not [path for path in narrowed.job("report").inputs if "clear" in path]
     with pytest.raises(UserError, match="leave no cell of tables/fmow"):
         narrowed.job("tables/jobs/fmow")

@@ -262,8 +262,7 @@ def test_a_dry_run_of_the_paper_resolves_every_cell(tmp_path):
     # Tables 2 to 7, 10 and 13; the rows TWA-E of Tables 8 and 9; Figure 3's points.
     cells = 55 + 55 + 18 + 60 + 18 + 90 + 24 + 7 + 20 + 22
     assert jobs["evaluate"] == 3 * cells
-    assert jobs["take_turn"] == jobs["train"]
-    assert sum(jobs[rule] for rule in ("take_turn", "prepare", "perturb_weights", "run_toy")) <= 750
+    assert jobs["fit_selector"] < jobs["evaluate"]
 
 
 @pytest.mark.slow

@@ -48,6 +48,9 @@ GresTypes=gpu
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=32 RealMemory=256000 Features=ib Gres=gpu:${type:+$type:}2
 PartitionName=main Nodes=localhost Default=YES $limits State=UP
 PartitionName=cards Nodes=localhost $limits State=UP
+PartitionName=urgent Nodes=localhost $limits State=UP PriorityTier=2
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
 END
 
 hostname localhost

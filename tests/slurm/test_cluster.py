@@ -45,7 +45,7 @@ SMALL = {
     ),
 }
 
-
+QUICK_POLLS = ["--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1"]
 STRICT = {"account": "lab", "gpu_partition": "cards", "gres": "gpu:a100-80gb:1", "constraint": "ib"}
 STRICT |= {"max_hours": 2 / 60, "max_memory_gb": 5}
 
@@ -76,6 +76,14 @@ def jobs(inside, *states):
     return [[field.strip() for field in line.split("|")] for line in lines]
 
 
+def started(inside, clone, log, *words, **variables):
+    """Snakemake with the Slurm profile, in the background."""
+    command = [*inside, f"--wdns={clone.folder}", "snakemake", "--profile", "slurm", *words]
+    with log.open("w") as output:
+        environment = clone.environment | variables
+        return subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+
+
 def wait_for(condition, snakemake, log):
     deadline = time.monotonic() + 600
     while not (found := condition()):
@@ -93,22 +101,15 @@ def test_a_table_is_built_on_slurm_despite_an_interruption(tmp_path, inside):
     log = tmp_path / "snakemake.log"
 
     def both_trainings():
-        running = [job for job in jobs(inside, "RUNNING") if "rule_take_turn" in job[1]]
+        running = [job for job in jobs(inside, "RUNNING") if "rule_train" in job[1]]
         return running if len(running) == 2 else None
 
-    command = ["snakemake", "--profile", "slurm", "results/tables/clear10.tex"]
-    with log.open("w") as output:
-        snakemake = subprocess.Popen(
-            [*inside, f"--wdns={clone.folder}", *command],
-            env=clone.environment,
-            stdout=output,
-            stderr=output,
-        )
+    snakemake = started(inside, clone, log, "results/tables/clear10.tex")
     trainings = wait_for(both_trainings, snakemake, log)
     assert [job[3:] for job in trainings] == [["cards", "gres:gpu:1"]] * 2
 
     wait_for((run / "checkpoint.safetensors").exists, snakemake, log)
-    interrupted = next(job[0] for job in trainings if "seed0" in job[1])
+    interrupted = next(job[0] for job in trainings if job[1].endswith("erm_0"))
     subprocess.run([*inside, "scancel", "--signal=TERM", interrupted], check=True)
     assert snakemake.wait(900) == 0, log.read_text()
 
@@ -123,9 +124,10 @@ def test_a_table_is_built_on_slurm_despite_an_interruption(tmp_path, inside):
     undisturbed = project_in(tmp_path, SMALL, placed, {"checkpoint_minutes": 10})
     build(undisturbed, f"{SPLIT}/erm/seed0/twa")
     every_recording = weight_files(undisturbed.results / SPLIT / "erm/seed0")
-    assert weight_files(run).items() <= every_recording.items()
-    assert {"snapshots.safetensors", "twa/mixture.safetensors"} <= weight_files(run).keys()
-    assert stages["evaluate"]["slurm_job"] == stages["train"]["slurm_job"]
+    assert weight_files(run) == every_recording
+    (group,) = [job for job in jobs(inside, "all") if "rule_score" in job[1]]
+    assert group[0] == stages["fit"]["slurm_job"] == stages["evaluate"]["slurm_job"]
+    assert group[3:] == ["cards", "gres:gpu:1"]
 
 
 def at_the_site(inside, clone, *words, succeeds=True):
@@ -168,20 +170,37 @@ def test_the_doctor_passes_a_good_site_and_names_what_is_planted(tmp_path, insid
     assert "Tesla V100" in said
 
 
-def test_runs_share_a_gpu_and_one_that_fails_shows_why_and_harms_no_other(tmp_path, inside):
-    wild = {"variants": {"wild": {"training": {"lr": 1e30, "optimizer": "sgd"}}}}
-    clone = Clone(tmp_path, TINY, wild, everywhere(resources={"runs_per_gpu": 4}))
+def test_a_failing_strategy_shows_why_and_costs_no_other_result(tmp_path, inside):
+    clone = Clone(tmp_path, TINY, {"variants": {"wild": {"selector": {"lr": 1e38}}}})
     build(project_in(tmp_path), "data/blobs")
-    runs = RUN, RUN.replace("seed0", "seed1"), RUN.replace("erm", "erm+wild")
-    files = [f"results/{run}/training.json" for run in runs]
-    words = ["snakemake", "--profile", "slurm", "--retries=1", "--latency-wait=1", *files]
-    said = at_the_site(inside, clone, *words, succeeds=False)
+    *good, bad = [f"results/{RUN}/{name}/metrics.json" for name in ("last", "twa", "twa+wild")]
+    words = ["snakemake", "--profile", "slurm", "--retries=1", "--latency-wait=1", *good, bad]
+    said = at_the_site(inside, clone, *words, *QUICK_POLLS, succeeds=False)
     assert "is FAILED (NonZeroExitCode)" in said
-    assert said.count("Error: The validation loss is not finite") == 2
-    together, alone = sorted(jobs(inside, "all"))
-    assert (together[4], alone[2]) == ("gres:gpu:1", "FAILED")
-    facts = [json.loads((clone.folder / file).read_text()) for file in files[:2]]
-    assert [each["slurm_job"] for each in facts] == [together[0]] * 2
+    assert said.count("Error: The selector's coefficients are not finite") == 2
+    training, group, retry = sorted(jobs(inside, "all"))
+    assert [job[2] for job in (training, group, retry)] == ["COMPLETED", "FAILED", "FAILED"]
+    for file in good:  # The retry did not make them again.
+        stages = json.loads((clone.folder / file).read_text())["provenance"]["stages"]
+        assert stages["train"]["slurm_job"] == training[0]
+        assert stages["evaluate"]["slurm_job"] == group[0]
+    assert clone.pending(*good, bad) == {"fit_selector": 1, "evaluate": 1}
+
+
+def test_a_training_that_is_preempted_carries_on_in_the_same_job(tmp_path, inside):
+    slow = {"models": {"tiny": {"module": str(PLUGINS / "sleepy.py"), "depth": 1}}}
+    clone = Clone(tmp_path, TINY, slow)
+    build(project_in(tmp_path, slow), "data/blobs")
+    run, log = tmp_path / "results" / RUN, tmp_path / "snakemake.log"
+    words = ["--retries=0", *QUICK_POLLS, f"results/{RUN}/training.json"]
+    snakemake = started(inside, clone, log, *words)
+    wait_for((run / "history.csv").exists, snakemake, log)
+    at_the_site(inside, clone, "sbatch", "--partition=urgent", "--mem=0", "--wrap=true")
+    wait_for(lambda: [job for job in jobs(inside, "PENDING") if job[0] == "1"], snakemake, log)
+    at_the_site(inside, clone, "scontrol", "update", "JobId=1", "StartTime=now")  # Or in 2 minutes.
+    assert snakemake.wait(600) == 0, log.read_text()
+    facts = json.loads((run / "training.json").read_text())
+    assert (facts["slurm_job"], len(facts["resumed_after"])) == ("1", 1)
 
 
 def test_snakemake_started_in_a_job_sends_jobs_and_cancels_them_on_ctrl_c(tmp_path, inside):
@@ -191,14 +210,7 @@ def test_snakemake_started_in_a_job_sends_jobs_and_cancels_them_on_ctrl_c(tmp_pa
     bystander = ["sbatch", "--mem=10", "--comment=other", "--wrap=sleep 900"]
     at_the_site(inside, clone, *bystander)
     log = tmp_path / "snakemake.log"
-    command = ["snakemake", "--profile", "slurm", f"results/{RUN}/training.json"]
-    with log.open("w") as output:
-        snakemake = subprocess.Popen(
-            [*inside, f"--wdns={clone.folder}", *command],
-            env=clone.environment | {"SLURM_JOB_ID": "1"},
-            stdout=output,
-            stderr=output,
-        )
+    snakemake = started(inside, clone, log, f"results/{RUN}/training.json", SLURM_JOB_ID="1")
     wait_for(lambda: len(jobs(inside, "RUNNING")) == 2, snakemake, log)
     (behind_nsenter,) = psutil.Process(snakemake.pid).children()
     behind_nsenter.send_signal(signal.SIGINT)

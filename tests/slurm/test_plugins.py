@@ -32,7 +32,7 @@ rule plain:
 
 rule card:
     output: "card{{number}}"
-    resources: **request(runs_per_gpu=2)
+    resources: **request()
     shell: "touch {{output}}"
 """
 
@@ -47,7 +47,7 @@ ANSWERS = {
     "sbatch": 'echo "7;$cluster"',
     "squeue": '[ ! -e "calls/sbatch-$cluster" ] || echo "7|RUNNING|None"',
     "sinfo": "echo 'home*'",
-    "srun": 'echo "overlap=$SLURM_OVERLAP" >>calls/srun-local; touch card1',
+    "srun": "touch card1",
     "scancel": "",
     "scontrol": "",
     "sacct": "",
@@ -116,26 +116,23 @@ def test_jobs_are_sent_watched_and_cancelled_on_their_own_cluster(tmp_path, sett
     assert site.calls("scancel")["gpu"] == [f"--clusters=gpu --name={name}"]
 
 
-def test_snakemake_in_a_job_still_finds_its_cluster_and_sends_a_pack_as_one_job(tmp_path):
+def test_snakemake_in_a_job_still_finds_its_cluster(tmp_path):
     site = Site(tmp_path, {}, SLURM_JOB_ID="3")
-    site.watch_and_interrupt("card1", "card2")
+    site.watch_and_interrupt("card1")
     (call,) = site.calls("sbatch")["local"]
-    assert {"--gpus=1", "--cpus-per-task=2"} <= set(call.split())
-    assert "--mem 8000" in call
+    assert "--gpus=1" in call.split()
 
 
-def test_srun_finds_its_cluster_and_takes_all_that_the_job_was_given(tmp_path):
-    site = Site(tmp_path, {}, SLURM_JOB_ID="7", SLURM_CPUS_PER_TASK="6")
+def test_srun_finds_its_cluster_and_takes_the_gpus_that_the_job_was_given(tmp_path):
+    site = Site(tmp_path, {}, SLURM_JOB_ID="7")
     assert site.start("card1", "--executor=slurm-jobstep", "--jobs=1").wait(300) == 0, site.said()
-    call, overlap = site.calls("srun")["local"]
-    assert " -c 6 " in call
+    (call,) = site.calls("srun")["local"]
     assert "--gpus" not in call
-    assert overlap == "overlap=1"
 
 
-@pytest.mark.parametrize("plugin", ["slurm", "slurm-jobstep"])
-def test_a_mended_plugin_is_held_to_the_series_that_is_tested(plugin):
-    name = f"snakemake-executor-plugin-{plugin}"
+@pytest.mark.parametrize("plugin", ["", "-executor-plugin-slurm", "-executor-plugin-slurm-jobstep"])
+def test_what_is_mended_is_held_to_the_series_that_is_tested(plugin):
+    name = f"snakemake{plugin}"
     project = tomllib.loads((HOME / "pyproject.toml").read_text())["project"]
     allowed = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
     tested = Version(version(name))

@@ -4,7 +4,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from helpers.support import HOME, RUN, TINY, Clone, build, project_in
+from helpers.support import HOME, RUN, TINY, Clone, build, everywhere, project_in
 
 from twa import errors
 from twa.cli.main import main
@@ -12,9 +12,20 @@ from twa.cluster.doctor import check_requests
 from twa.errors import UserError
 from twa.machine.gpus import Gpu
 from twa.planning import extras
-from twa.planning.rule_values import RuleValues
 from twa.settings.sections import Resources
 from twa.settings.slurm import Slurm
+
+
+def refused(clone, *words):
+    """What Snakemake says when sbatch refuses every job, and the flags of each call."""
+    calls = clone.folder / "calls"
+    clone.stand_in("sbatch", 'echo "$*" >>calls; echo "error: No such luck" >&2; exit 1')
+    for program in "squeue", "scontrol", "sacct", "sinfo":
+        clone.stand_in(program, "exit 1")
+    command = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks=1"]
+    said = clone.run(*command, *words, succeeds=False)
+    assert "error: No such luck" in said
+    return said, [call.partition(" --wrap")[0] + " " for call in calls.read_text().splitlines()]
 
 
 def test_a_sites_flags_reach_sbatch_and_its_refusal_the_terminal(tmp_path):
@@ -23,20 +34,39 @@ def test_a_sites_flags_reach_sbatch_and_its_refusal_the_terminal(tmp_path):
     slurm |= {"cluster": "main", "gpu_cluster": "far"}
     clone = Clone(tmp_path, TINY, {"slurm": slurm})
     build(project_in(tmp_path), "data/blobs")
-    clone.stand_in("sbatch", 'printf "%s\\n" "$@" >flags; echo "error: No such luck" >&2; exit 1')
-    for program in "squeue", "scontrol", "sacct", "sinfo":
-        clone.stand_in(program, "exit 1")
-    words = ["snakemake", "--profile", "slurm", "--retries=0", f"results/{RUN}/training.json"]
-    said = clone.run(*words, "--slurm-init-seconds-before-status-checks=1", succeeds=False)
-    assert f"The job take_turn failed in results/{RUN}" in said
-    assert "error: No such luck" in said
-    flags = " ".join((tmp_path / "flags").read_text().split("--wrap")[0].split())
+    said, (flags,) = refused(clone, "--retries=0", f"results/{RUN}/training.json")
+    assert f"The job train failed in results/{RUN}" in said
     for flag in "--gres=gpu:a100-80gb:1", "-C ib", "--exclude=n7", "--signal=TERM@120":
         assert flag in flags
     assert "-A cards" in flags
     assert "--clusters far" in flags
     assert "--qos=long" in flags
     assert "--gpus" not in flags
+
+
+@pytest.mark.slow
+def test_a_retry_asks_for_more_and_snakemakes_flags_set_a_rules_request(tmp_path):
+    clone = Clone(tmp_path, TINY, everywhere(resources={"hours": 2, "memory_gb": 8}))
+    build(project_in(tmp_path), "data/blobs")
+    flags = ["--set-resources", "train:mem_mb=1234", "train:gpu=0", "--set-threads", "train=7"]
+    _, (first, second) = refused(clone, f"results/{RUN}/training.json", "--retries=1", *flags)
+    for call, minutes in (first, 120), (second, 240):
+        for flag in f"-t {minutes} ", "--mem 1234 ", "--cpus-per-task=7 ":
+            assert flag in call
+        assert "--gpus" not in call
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("max_hours", "minutes"), [(None, 60), (0.5, 30)])
+def test_a_group_asks_for_one_gpu_and_the_sum_of_its_times(tmp_path, max_hours, minutes):
+    clone = Clone(tmp_path, TINY, {"seeds": 2, "slurm": {"max_hours": max_hours}})
+    for run in RUN, RUN.replace("seed0", "seed1"):
+        build(project_in(tmp_path), run)
+    each = ["--set-resources", "fit_selector:runtime=20", "evaluate:runtime=5"]
+    said, (call,) = refused(clone, "results/runs/blobs/tiny/5/summary.csv", "--retries=0", *each)
+    assert "The group score.blobs.tiny.5.erm failed" in said
+    for flag in "--gpus=1 ", "--mem 4000 ", "--cpus-per-task=1 ", f"--time={minutes} ":
+        assert flag in call
 
 
 def test_no_attempt_asks_for_more_than_the_site_allows():
@@ -115,11 +145,15 @@ def without_pot(monkeypatch):
     extras._missing_extra.cache_clear()
 
 
-def test_a_missing_extra_stops_the_planning_of_what_needs_it(without_pot):
-    rules = RuleValues(HOME, TINY)
-    assert not rules.is_stale({"folder": RUN})
-    with pytest.raises(SystemExit, match=r"pip install 'twa-pipeline\[cdot\]'"):
-        rules.is_stale({"folder": RUN.replace("erm", "cdot")})
+@pytest.mark.slow
+def test_a_missing_extra_stops_what_needs_it_before_any_job_starts(tmp_path):
+    clone = Clone(tmp_path, TINY)
+    errors_file = tmp_path / "src/twa/errors.py"
+    errors_file.write_text(errors_file.read_text().replace('["ot"]', '["not_installed"]'))
+    assert clone.pending(f"results/{RUN}/training.json")["train"] == 1
+    needing = f"results/{RUN.replace('erm', 'cdot')}/training.json"
+    assert "pip install 'twa-pipeline[cdot]'" in clone.run("snakemake", needing, succeeds=False)
+    assert not (tmp_path / "results").exists()
 
 
 def test_the_doctor_names_all_problems_at_once(tmp_path, monkeypatch, capsys, without_pot):

@@ -33,19 +33,43 @@ def check(tmp_path, monkeypatch):
     return outcomes
 
 
-def job_7(folder, has_output=False, cluster=None, is_sharing=False):
-    """On its last attempt."""
-    log, output = folder / "7.log", folder / "seed0/turn"
+def planned_job(folder):
+    """A job of one of our rules, on its last attempt."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "planned.json").touch()
+    return SimpleNamespace(
+        rule=SimpleNamespace(params={"plan": f"{folder.parent}/{{name}}/planned.json"}),
+        wildcards_dict={"name": folder.name},
+        output=[folder / "result"],
+        is_group=lambda: False,
+        restart_times=3,
+        attempt=4,
+    )
+
+
+class Group(list):
+    restart_times, attempt = 3, 4
+
+    def is_group(self):
+        return True
+
+
+def finish(job):
+    job.output[0].touch()
+    job.output[0].with_name("planned.json").unlink()
+
+
+def job_7(folder, has_finished=False, cluster=None, job=None):
+    log, job = folder / "7.log", job or planned_job(folder / "seed0")
     log.write_text("banner\n    resources: gpu=1\nstep 9\nRuleException:\nx\nslurmstepd: oom\n")
-    output.parent.mkdir(exist_ok=True)
-    if has_output:
-        output.touch()
-    job = SimpleNamespace(output=[output], restart_times=3, attempt=4)
-    return Submission(job, "7", {"slurm_logfile": log}, cluster, SUBMITTED_AT, is_sharing)
+    submission = Submission(job, "7", {"slurm_logfile": log}, cluster, SUBMITTED_AT)
+    if has_finished:
+        finish(job)
+    return submission
 
 
 @pytest.mark.parametrize(
-    ("squeue", "has_output", "outcome", "words"),
+    ("squeue", "has_finished", "outcome", "words"),
     [
         ("echo 'Socket timed out' >&2; exit 1", False, "waits", "Socket timed out"),
         ("echo '7|PENDING|QOSMaxWallDurationPerJobLimit'", False, "waits", "holds job 7: QOSMax"),
@@ -56,19 +80,24 @@ def job_7(folder, has_output=False, cluster=None, is_sharing=False):
         ("true", True, "success", ""),
     ],
 )
-def test_the_watcher_never_waits_in_silence(tmp_path, check, squeue, has_output, outcome, words):
-    outcomes, said = check(squeue, job_7(tmp_path, has_output))
+def test_the_watcher_never_waits_in_silence(tmp_path, check, squeue, has_finished, outcome, words):
+    outcomes, said = check(squeue, job_7(tmp_path, has_finished))
     assert outcomes == [outcome]
     assert words in said
 
 
 @pytest.mark.parametrize(
-    ("state", "has_output", "outcome"),
+    ("state", "has_finished", "outcome"),
     [("COMPLETED", False, "error"), ("TIMEOUT", True, "success"), ("RUNNING", True, "waits")],
 )
-def test_a_member_of_a_pack_is_judged_by_its_files(tmp_path, check, state, has_output, outcome):
-    member = job_7(tmp_path, has_output, is_sharing=True)
-    assert check(f"echo '7|{state}|None'", member)[0] == [outcome]
+def test_a_job_that_has_ended_is_judged_by_its_files(tmp_path, check, state, has_finished, outcome):
+    assert check(f"echo '7|{state}|None'", job_7(tmp_path, has_finished))[0] == [outcome]
+
+
+def test_an_earlier_jobs_output_does_not_pass_for_that_of_a_forgotten_one(tmp_path, check):
+    submission = job_7(tmp_path)
+    submission.job.output[0].touch()
+    assert check("true", submission)[0] == ["error"]
 
 
 def test_jobs_with_one_number_on_several_clusters_are_told_apart(tmp_path, check):
@@ -85,11 +114,9 @@ def test_jobs_with_one_number_on_several_clusters_are_told_apart(tmp_path, check
     ("file", "seconds_after_submission", "is_sent_again"),
     [
         ("seed0/checkpoint.safetensors", 1, True),
-        ("seed0/training.json", 1, True),
-        ("seed0/experts/tea/checkpoint.safetensors", 1, True),
-        ("seed0/twa/metrics.json", 1, True),
-        ("seed0/twa/metrics.json", -1, False),
-        ("seed0/train.log", 1, False),
+        ("seed0/checkpoint.safetensors", -1, False),
+        ("seed0/experts/tea/checkpoint.safetensors", 1, False),
+        ("seed0/history.csv", 1, False),
         ("seed1/checkpoint.safetensors", 1, False),
     ],
 )
@@ -103,3 +130,14 @@ def test_only_its_own_new_progress_earns_a_job_another_attempt(
     assert check("echo '7|TIMEOUT|TimeLimit'", submission)[0] == ["error"]
     retries_made = submission.job.attempt - 1
     assert (retries_made < submission.job.restart_times) == is_sent_again
+
+
+def test_a_group_earns_another_attempt_only_by_finishing_a_member(tmp_path, check):
+    group = Group(planned_job(tmp_path / name) for name in ("best", "twa"))
+    submission = job_7(tmp_path, job=group)
+    finish(group[0])
+    assert check("echo '7|TIMEOUT|TimeLimit'", submission)[0] == ["error"]
+    assert group.attempt == 3
+    group.attempt = 4
+    check("echo '7|TIMEOUT|TimeLimit'", job_7(tmp_path, job=group))
+    assert group.attempt == 4

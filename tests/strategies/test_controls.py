@@ -30,7 +30,7 @@ def test_the_constant_selector_is_fitted_but_blind_to_time(project):
 
 
 def test_the_ensemble_averages_outputs_and_not_weights(project):
-    mixture = Mixture.load(build(project, f"{RUN}/ensemble") / "mixture.safetensors")
+    mixture = Mixture.load(build(project, f"{RUN}/ensemble/fit").parent / "mixture.safetensors")
     trained = TrainedRun(project.job(f"{RUN}/ensemble").spec, runtime_of(project))
     x = torch.rand(5, 1, 12, 12)
     members = [restore(trained.new_model(), trained.weights(m)).eval() for m in mixture.members]

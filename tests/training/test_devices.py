@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers.support import HOME, everywhere
+from helpers.support import HOME
 
 from twa.errors import UserError
 from twa.machine.devices import claim_device, reserve_one
 from twa.planning.cost_estimate import gpu_warning
 from twa.planning.project import Project
-from twa.planning.rule_values import RuleValues
 from twa.settings.specs import Runtime
 
 
@@ -59,13 +58,6 @@ def test_two_jobs_on_one_machine_get_different_gpus(tmp_path, monkeypatch):
     other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     lock.release()
     assert (mine, other.stdout.strip()) == ("a", "b")
-
-
-def test_a_retry_asks_for_more_up_to_the_limit():
-    limits = {"slurm": {"max_hours": 5}, **everywhere(resources={"hours": 2, "memory_gb": 8})}
-    asked = RuleValues(str(HOME), limits).resources("runs/quickstart/cnn/5/erm/seed0")
-    assert [asked["runtime"]({}, attempt) for attempt in (1, 2, 3)] == [120, 240, 300]
-    assert [asked["mem_mb"]({}, attempt) for attempt in (1, 2)] == [8000, 12000]
 
 
 def test_a_long_training_without_a_gpu_is_warned_of(monkeypatch):

@@ -45,7 +45,8 @@ def test_a_run_killed_before_inside_and_after_the_zone_ends_the_same(tmp_path, c
 def test_a_checkpoint_of_other_settings_or_data_is_not_resumed(tmp_path, caplog, change):
     stop_at(20, project_in(tmp_path))
     changed = project_in(tmp_path, change)
-    build(changed, "data/blobs")
+    for folder in changed.job(RUN).upstream:
+        build(changed, folder)
     found = weight_files(build(changed, RUN))
     assert "other settings, code or data" in caplog.text
     assert found == weight_files(build(project_in(tmp_path / "fresh", change), RUN))

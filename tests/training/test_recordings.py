@@ -120,5 +120,5 @@ def test_a_recording_is_the_same_when_it_is_kept_alone(tmp_path, name):
     project = project_in(tmp_path, everywhere(recording={"tails": [7]}))
     whole = (build(project, RUN) / f"{name}.safetensors").read_bytes()
     folder = project.results / RUN
-    run_stage("train", folder / "settings.json", replace(runtime_of(project), recordings=(name,)))
+    run_stage(folder / "settings.json", replace(runtime_of(project), recordings=(name,)))
     assert weight_files(folder) == {f"{name}.safetensors": whole}

@@ -33,7 +33,6 @@ STUBS = {
     "twa.objectives": "twa.scores.objectives",
     "twa.outline": "twa.storage.outline",
     "twa.own.saved": "twa.fit.saved",
-    "twa.planning.wiring": "twa.planning.rule_inputs",
     "twa.provenance": "twa.machine.provenance",
     "twa.scoring": "twa.models.scoring",
     "twa.spreadsheet": "twa.storage.spreadsheet",
@@ -158,7 +157,6 @@ def test_each_former_module_leads_to_its_successor():
     ("module", "former", "successor"),
     [
         ("twa.data.batches", "Feed", "BatchLoader"),
-        ("twa.planning.wiring", "Wiring", "RuleInputs"),
         ("twa.report.table", "Table", "ResultTable"),
         ("twa.settings.specs", "Site", "Runtime"),
         ("twa.strategies.base", "Trained", "TrainedRun"),
@@ -182,9 +180,16 @@ def test_a_plug_in_is_imported_whole(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("x = 1\nimport nowhere\n", r"line 2\. ModuleNotFoundError"), ("def f(:\n", "SyntaxError")],
+    [
+        ("x = 1\nimport nowhere\n", r"line 2\. ModuleNotFoundError"),
+        ("def f(:\n", "SyntaxError"),
+        ("raise SystemExit(2)", "SystemExit"),
+        ("x = 1", "needs a class Settings"),
+    ],
 )
-def test_a_plug_in_that_cannot_be_imported_is_named(tmp_path, text, message):
+def test_a_broken_plug_in_is_named_to_those_who_use_it(tmp_path, text, message):
     (tmp_path / "broken.py").write_text(text)
+    project = project_in(tmp_path, {"strategies": {"broken": {"module": "broken.py"}}})
+    assert project.job(f"{RUN}/twa").spec.name == "twa"
     with pytest.raises(ValueError, match=rf"broken\.py.*{message}"):
-        project_in(tmp_path, {"strategies": {"broken": {"module": "broken.py"}}})
+        project.job(f"{RUN}/broken")

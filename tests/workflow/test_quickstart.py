@@ -17,7 +17,7 @@ def test_the_quick_start(tmp_path):
     seeds = [read_json(file) for file in tmp_path.glob("results/runs/**/twa/metrics.json")]
     assert sum(metrics["effective_snapshots"] for metrics in seeds) >= 3 * len(seeds) == 9
     assert "| TWA-E" in output
-    assert "31 of 31 steps" in output
+    assert "37 of 37 steps" in output
     assert "jobid" not in output
     assert "Warning" not in output
     assert "results/figures/quickstart.{pdf,png,csv}" in output
@@ -30,6 +30,7 @@ def test_the_quick_start(tmp_path):
     [
         (["--config", "seedz=1"], "Unknown setting 'seedz'"),
         (["results/runs/quickstart/cnn/1/summary.csv"], "'1' cannot be the targets of quickstart"),
+        (["results/tables/claer10.tex"], "Did you mean 'clear10'?"),
     ],
 )
 def test_mistakes_are_refused_before_any_job_starts(tmp_path, words, message):
@@ -40,7 +41,8 @@ def test_mistakes_are_refused_before_any_job_starts(tmp_path, words, message):
 
 
 def test_the_quick_start_has_few_jobs(tmp_path):
-    jobs = {"prepare": 1, "take_turn": 3, "train": 3, "fine_tune_experts": 3, "evaluate": 18}
+    jobs = {"prepare": 1, "split": 3, "train": 3, "fine_tune_experts": 3}
+    jobs |= {"fit_selector": 6, "evaluate": 18}
     drawing = {"render_table": 1, "render_figure": 1, "quickstart": 1}
     assert Clone(tmp_path).pending() == jobs | drawing
 

@@ -33,11 +33,11 @@ def clone(finished, tmp_path):
 def work(clone, *words):
     """The pending jobs that compute something."""
     pending = clone.pending(*(words or SUMMARIES))
-    return {rule: n for rule, n in pending.items() if rule not in ("summarize", "take_turn")}
+    return {rule: n for rule, n in pending.items() if rule not in ("summarize", "split")}
 
 
 def trainings(count):
-    return {"train": count, "evaluate": 2 * count}
+    return {"train": count, "fit_selector": count, "evaluate": 2 * count}
 
 
 def edit(clone, file, old, new):
@@ -54,7 +54,6 @@ def test_what_cannot_change_a_result_reruns_nothing(clone):
     edit(clone, "src/twa/training/loop.py", "import time\n", "import time  # a comment\n\n")
     edit(clone, "src/twa/training/loop.py", "The one training loop.", "Another docstring.")
     edit(clone, "src/twa/report/style.mplstyle", "\n", "\n\n")
-    edit(clone, "workflow/rules/train.smk", "} turn {", "}  turn  {")
     edit(clone, "src/twa/training/loop.py", "Lower training.lr", "Try a lower training.lr")
     edit(clone, "src/twa/training/loop.py", "resuming after", "carrying on after")
     source = clone.folder / "src/twa"
@@ -68,7 +67,7 @@ def test_what_cannot_change_a_result_reruns_nothing(clone):
 @pytest.mark.slow
 def test_a_selector_setting_refits_selectors_only(clone):
     clone.configure(TINY, everywhere(selector={"lr": 0.1}))
-    assert work(clone) == {"evaluate": 2}
+    assert work(clone) == {"fit_selector": 2, "evaluate": 2}
 
 
 def test_a_training_setting_retrains_what_it_touches(clone):
@@ -80,9 +79,32 @@ def test_a_training_setting_retrains_what_it_touches(clone):
 
 def test_a_change_of_code_reruns_the_stages_that_use_it(clone):
     edit(clone, "src/twa/strategies/selecting.py", "min(1.0,", "min(0.5,")
-    assert work(clone) == {"evaluate": 2}
+    assert work(clone) == {"fit_selector": 2, "evaluate": 2}
+    edit(clone, "src/twa/strategies/selecting.py", "min(0.5,", "min(1.0,")
+    edit(clone, "src/twa/analysis/mixing.py", "= 2000", "= 1000")
+    assert work(clone) == {"evaluate": 4}
     refactor_the_loop(clone)
     assert work(clone) == trainings(2)
+
+
+def test_a_dry_run_names_the_setting_or_the_code_that_made_a_job_due(clone):
+    clone.configure(TINY, everywhere(selector={"lr": 0.1}))
+    edit(clone, "src/twa/strategies/last.py", '["last"]', '("last",)')
+    said = clone.run("snakemake", "-n", SUMMARIES[0])
+    assert "reason: selector.lr changed from 0.003 to 0.1" in said
+    assert "reason: the code of twa.strategies.last changed" in said
+
+
+@pytest.mark.slow
+def test_selectors_are_refitted_without_training_and_evaluated_without_fitting(clone):
+    def written():
+        files = "training.json", "twa/mixture.safetensors", "twa/metrics.json", "last/metrics.json"
+        return [(clone.folder / RUN / file).stat().st_mtime_ns for file in files]
+
+    for rule, is_written in ("fit_selector", [0, 1, 1, 0]), ("evaluate", [0, 0, 1, 1]):
+        before = written()
+        clone.run("snakemake", SUMMARIES[0], "-R", rule)
+        assert [now != then for now, then in zip(written(), before, strict=True)] == is_written
 
 
 @pytest.mark.parametrize("file", ["storage/tensors.py", "data/downloads/archives.py"])
@@ -124,7 +146,7 @@ def test_results_are_kept_across_a_refactor_and_say_so(clone):
     clone.run("twa", "keep", f"results/{SPLITS[0]}", "--reason", "renamed a variable")
 
     # The data is kept too. The selector, whose settings changed, and the other split are not.
-    assert work(clone, SUMMARIES[0]) == {"evaluate": 1}
+    assert work(clone, SUMMARIES[0]) == {"fit_selector": 1, "evaluate": 1}
     assert work(clone, SUMMARIES[1]) == trainings(1)
     kept = json.loads((clone.folder / RUN / "last/metrics.json").read_text())["provenance"]
     assert [record["reason"] for record in kept["kept"]] == ["renamed a variable"]
@@ -168,14 +190,13 @@ def test_the_plan_says_why_a_training_would_run_again_and_for_how_long(clone):
 def test_a_queued_job_runs_with_the_settings_that_it_was_planned_with(clone):
     settings = clone.run("twa", "freeze", f"{RUN}/uniform").strip()
     clone.configure(TINY, {"strategies": {"uniform": {"snapshots": 2}}})
-    for stage in "fit", "evaluate":
-        clone.run("twa", "stage", stage, settings)
+    clone.run("twa", "stage", "evaluate", settings)
     found = json.loads((clone.folder / RUN / "uniform/metrics.json").read_text())
     assert len(found["members"]) == 4
     assert work(clone, f"{RUN}/uniform/metrics.json") == {"evaluate": 1}
 
     edit(clone, "src/twa/strategies/uniform.py", "or 0", "or 1")
-    refusal = clone.run("twa", "stage", "fit", settings, succeeds=False)
+    refusal = clone.run("twa", "stage", "evaluate", settings, succeeds=False)
     assert "twa.strategies.uniform changed after this job was planned" in refusal
 
 
@@ -197,5 +218,4 @@ def test_a_failed_job_stops_no_other_and_a_mistaken_edit_can_be_undone(clone):
     clone.run("snakemake", bad, good, *stop_early, succeeds=False)
     assert (clone.folder / good).with_name("planned.json").exists()
     clone.configure(TINY)
-    clone.run("snakemake", good, "--until", "freeze")
     assert clone.pending(good) == {}

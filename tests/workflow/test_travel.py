@@ -44,7 +44,7 @@ def test_nothing_is_due_in_a_copy(people, tmp_path, left_behind):
 def test_a_change_is_still_noticed_in_a_copy(people, tmp_path):
     clone = Clone(tmp_path, TINY, everywhere(selector={"lr": 0.1}))
     copy(people[0], clone)
-    assert clone.pending(SUMMARY) == {"take_turn": 1, "evaluate": 1, "summarize": 1}
+    assert clone.pending(SUMMARY) == {"fit_selector": 1, "evaluate": 1, "summarize": 1}
 
 
 @pytest.mark.slow
@@ -64,7 +64,7 @@ def test_results_follow_a_training_that_was_repeated_without_them(people, tmp_pa
     clone = Clone(tmp_path, TINY)
     copy(people[0], clone)
     build(project_in(tmp_path), RUN)
-    assert clone.pending(SUMMARY) == {"take_turn": 1, "evaluate": 2, "summarize": 1}
+    assert clone.pending(SUMMARY) == {"fit_selector": 1, "evaluate": 2, "summarize": 1}
 
 
 @pytest.mark.slow
@@ -72,4 +72,14 @@ def test_a_new_strategy_without_the_weights_repeats_the_training_and_its_results
     clone = Clone(tmp_path, TINY)
     copy(people[0], clone, "*.safetensors")
     pending = clone.pending(SUMMARY, f"results/{RUN}/uniform/metrics.json")
-    assert pending == {"take_turn": 1, "train": 1, "evaluate": 3, "summarize": 1}
+    assert pending == {"train": 1, "fit_selector": 1, "evaluate": 3, "summarize": 1}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("left_behind", ["*.bin", "data"])
+def test_data_that_is_prepared_again_for_a_new_seed_repeats_no_other(people, tmp_path, left_behind):
+    clone = Clone(tmp_path, TINY, {"seeds": 2})
+    copy(people[0], clone, "*.safetensors", left_behind)
+    assert "5/erm/seed0" not in clone.run("snakemake", SUMMARY)
+    assert pd.read_csv(tmp_path / SUMMARY)["seeds"].tolist() == [2, 2]
+    assert clone.pending(SUMMARY) == {}

@@ -3,53 +3,65 @@
 
 rule perturb_weights:
     input:
-        needs(layout.FLATNESS_TRIALS),
+        store=STORE,
+        split=needed(TRIALS, f"{SPLIT}/split.json"),
+        pretrained=needed(TRIALS, f"{PRETRAINED}/receipt.json"),
+        choice=needed(TRIALS, f"{SEARCH}/choice.json"),
+        training=needed(TRIALS, f"{RUN}/training.json"),
+        weights=needed(TRIALS, f"{RUN}/{{recording}}.safetensors"),
+        experts=needed(TRIALS, EXPERT_FILES),
+        mixture=needed(TRIALS, MIXTURE_FILES),
     output:
-        trials=path(layout.FLATNESS_TRIALS, layout.TRIALS),
+        f"{TRIALS}/trials.json",
     log:
-        path(layout.FLATNESS_TRIALS, "perturb.log"),
+        f"{TRIALS}/perturb.log",
+    benchmark:
+        f"{TRIALS}/benchmark.tsv"
     conda:
         ENVIRONMENT
-    threads: dag.threads(layout.FLATNESS_TRIALS)
+    threads: planner.threads(TRIALS)
     resources:
-        **dag.resources(layout.FLATNESS_TRIALS),
+        **planner.resources(TRIALS),
     params:
-        stage=STAGE,
-        planned=path(layout.FLATNESS_TRIALS, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{TRIALS}/planned.json",
     shell:
-        "{params.stage} perturb {params.planned:q} --threads {threads} --gpus {resources.gpu}"
+        "{params.stage} perturb {params.plan:q} --threads {threads} --gpus {resources.gpu}"
 
 
 rule gather_flatness:
     input:
-        needs(layout.RESULT_FLATNESS),
+        needed(FLATNESS, f"{TRIALS}/trials.json"),
     output:
-        flatness=path(layout.RESULT_FLATNESS, layout.FLATNESS),
+        f"{FLATNESS}/flatness.csv",
     log:
-        path(layout.RESULT_FLATNESS, "flatness.log"),
+        f"{FLATNESS}/flatness.log",
+    benchmark:
+        f"{FLATNESS}/benchmark.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.RESULT_FLATNESS, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{FLATNESS}/planned.json",
     shell:
-        "{params.stage} flatness {params.planned:q}"
+        "{params.stage} flatness {params.plan:q}"
 
 
 rule run_toy:
-    input:
-        needs(layout.TOY_RUN),
     output:
-        toy=path(layout.TOY_RUN, layout.TOY),
+        f"{TOY}/toy.json",
     log:
-        path(layout.TOY_RUN, "toy.log"),
+        f"{TOY}/toy.log",
+    benchmark:
+        f"{TOY}/benchmark.tsv"
     conda:
         ENVIRONMENT
+    threads: planner.threads(TOY)
     resources:
-        **dag.resources(layout.TOY_RUN),
+        **planner.resources(TOY),
     params:
-        stage=STAGE,
-        planned=path(layout.TOY_RUN, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{TOY}/planned.json",
     shell:
-        "{params.stage} toy {params.planned:q}"
+        "{params.stage} toy {params.plan:q} --threads {threads}"

@@ -1,58 +1,78 @@
-# From published files to a store. Each training cuts its own seeded split from the store.
+# From published files to a store, and from that to each seed's split.
 # Downloads run on the submitting host, since compute nodes often have no network. Their output is
 # a receipt: Snakemake deletes outputs, and a raw file may be the user's only copy.
 
 
 rule download_dataset:
-    input:
-        needs(layout.DOWNLOAD),
     output:
-        receipt=path(layout.DOWNLOAD, layout.RECEIPT),
+        f"{DOWNLOAD}/receipt.json",
     log:
-        path(layout.DOWNLOAD, "download.log"),
+        f"{DOWNLOAD}/download.log",
+    benchmark:
+        f"{DOWNLOAD}/benchmark.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.DOWNLOAD, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{DOWNLOAD}/planned.json",
     shell:
-        "{params.stage} download {params.planned:q}"
+        "{params.stage} download {params.plan:q}"
 
 
 rule download_weights:
-    input:
-        needs(layout.PRETRAINED),
     output:
-        receipt=path(layout.PRETRAINED, layout.RECEIPT),
+        f"{PRETRAINED}/receipt.json",
     log:
-        path(layout.PRETRAINED, "download.log"),
+        f"{PRETRAINED}/download.log",
+    benchmark:
+        f"{PRETRAINED}/benchmark.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.PRETRAINED, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{PRETRAINED}/planned.json",
     shell:
-        "{params.stage} download {params.planned:q}"
+        "{params.stage} download {params.plan:q}"
 
 
 rule prepare:
     input:
-        needs(layout.DATA),
+        receipt=needed(DATA, f"{DOWNLOAD}/receipt.json"),
+        own_files=planner.named_files(DATA),
     output:
-        store=path(layout.DATA, layout.STORE),
-        inputs=path(layout.DATA, layout.INPUTS),
-        rows=path(layout.DATA, layout.ROWS),
+        STORE,
     log:
-        path(layout.DATA, "prepare.log"),
+        f"{DATA}/prepare.log",
+    benchmark:
+        f"{DATA}/benchmark.tsv"
     conda:
         ENVIRONMENT
-    threads: dag.threads(layout.DATA)
+    threads: planner.threads(DATA)
     resources:
-        **dag.resources(layout.DATA),
+        **planner.resources(DATA),
     params:
-        stage=STAGE,
-        planned=path(layout.DATA, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{DATA}/planned.json",
     shell:
-        "{params.stage} prepare {params.planned:q} --threads {threads}"
+        "{params.stage} prepare {params.plan:q} --threads {threads}"
+
+
+rule split:
+    input:
+        f"{DATA}/store.json",
+    output:
+        f"{SPLIT}/split.json",
+    log:
+        f"{SPLIT}/split.log",
+    benchmark:
+        f"{SPLIT}/benchmark.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        stage=planner.command,
+        plan=f"{SPLIT}/planned.json",
+    shell:
+        "{params.stage} split {params.plan:q}"

@@ -1,5 +1,5 @@
 # Summaries, tables and figures are cheap, and stay on the submitting host.
-# A caption's function takes `output`, which keeps Snakemake from rerunning a job for its value.
+# A file in workflow/tables or workflow/figures says which results each one shows.
 
 from twa.report import captions
 
@@ -9,91 +9,107 @@ report: "../captions/workflow.rst"
 
 rule summarize:
     input:
-        needs(layout.SPLIT),
+        needed(SUMMARY, METRICS),
     output:
-        summary=path(layout.SPLIT, layout.SUMMARY),
+        f"{SUMMARY}/summary.csv",
     log:
-        path(layout.SPLIT, "summarize.log"),
+        f"{SUMMARY}/summarize.log",
+    benchmark:
+        f"{SUMMARY}/benchmark.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.SPLIT, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{SUMMARY}/planned.json",
     shell:
-        "{params.stage} summarize {params.planned:q}"
+        "{params.stage} summarize {params.plan:q}"
 
 
 rule render_table:
     input:
-        needs(layout.TABLE),
+        metrics=needed(TABLE_JOB, METRICS),
+        others=needed(TABLE_JOB, besides=METRICS),
     output:
-        latex=path("{budget}{partial}tables/{name}.tex"),
-        markdown=path("{budget}{partial}tables/{name}.md"),
+        latex=f"{TABLE}.tex",
+        markdown=f"{TABLE}.md",
         cells=report(
-            path("{budget}{partial}tables/{name}.csv"),
+            f"{TABLE}.csv",
             caption="../captions/output.rst",
             category="Tables",
             labels=captions.labels,
         ),
-        caption=path(layout.TABLE, "caption.txt"),
+        caption=f"{TABLE_JOB}/caption.txt",
     log:
-        path(layout.TABLE, "table.log"),
+        f"{TABLE_JOB}/table.log",
+    benchmark:
+        f"{TABLE_JOB}/benchmark.tsv"
+    wildcard_constraints:
+        name=planner.described("tables"),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.TABLE, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{TABLE_JOB}/planned.json",
         caption=lambda wildcards, output: captions.restructured(output.caption),
     shell:
-        "{params.stage} table {params.planned:q}"
+        "{params.stage} table {params.plan:q}"
 
 
 rule render_figure:
     input:
-        needs(layout.FIGURE),
+        metrics=needed(FIGURE_JOB, METRICS),
+        others=needed(FIGURE_JOB, besides=METRICS),
     output:
-        pdf=path("{budget}{partial}figures/{name}.pdf"),
-        points=path("{budget}{partial}figures/{name}.csv"),
+        pdf=f"{FIGURE}.pdf",
+        points=f"{FIGURE}.csv",
         png=report(
-            path("{budget}{partial}figures/{name}.png"),
+            f"{FIGURE}.png",
             caption="../captions/output.rst",
             category="Figures",
             labels=captions.labels,
         ),
-        caption=path("{budget}{partial}figures/{name}.txt"),
+        caption=f"{FIGURE}.txt",
     log:
-        path(layout.FIGURE, "figure.log"),
+        f"{FIGURE_JOB}/figure.log",
+    benchmark:
+        f"{FIGURE_JOB}/benchmark.tsv"
+    wildcard_constraints:
+        name=planner.described("figures"),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.FIGURE, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{FIGURE_JOB}/planned.json",
         caption=lambda wildcards, output: captions.restructured(output.caption),
     shell:
-        "{params.stage} figure {params.planned:q}"
+        "{params.stage} figure {params.plan:q}"
 
 
 rule render_report:
     input:
-        needs(layout.REPORT),
+        tables=needed(REPORT, f"{TABLE}.tex"),
+        figures=needed(REPORT, f"{FIGURE}.png"),
+        others=needed(REPORT, besides=[f"{TABLE}.tex", f"{FIGURE}.png"]),
     output:
         page=report(
-            path("{budget}{partial}report.html"),
+            f"{REPORT}.html",
             caption="../captions/report.rst",
             category="Report",
             labels=captions.labels,
         ),
         numbers=path("{budget}{partial}numbers.tex"),
     log:
-        path(layout.REPORT, "report.log"),
+        f"{REPORT}/report.log",
+    benchmark:
+        f"{REPORT}/benchmark.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.REPORT, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{REPORT}/planned.json",
     shell:
-        "{params.stage} report {params.planned:q}"
+        "{params.stage} report {params.plan:q}"

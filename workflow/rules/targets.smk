@@ -3,26 +3,26 @@
 
 rule tables:
     input:
-        dag.paper_files("tables"),
+        planner.paper_files("tables"),
 
 
 rule figures:
     input:
-        dag.paper_files("figures"),
+        planner.paper_files("figures"),
 
 
 rule paper:
     input:
         rules.tables.input,
         rules.figures.input,
-        path(layout.prefix_of(dag.config.budget), "numbers.tex"),
-        path(layout.prefix_of(dag.config.budget), "report.html"),
-
-
-onerror:
-    dag.finish()
+        path(layout.prefix_of(planner.config.budget), "numbers.tex"),
+        path(layout.prefix_of(planner.config.budget), "report.html"),
 
 
 onsuccess:
-    dag.finish()
-    print(dag.closing_words(asked_for()))
+    print(closing_words(workflow.dag))
+
+
+# Our rules have taken their constraints. A user's rule may mean something else by {name}.
+for wildcard in layout.WILDCARDS:
+    del workflow.wildcard_constraints[wildcard]

@@ -1,68 +1,75 @@
-# A turn is one job that does whatever is due of a training, its experts and its strategies.
-# It declares none of its results, because Snakemake deletes the outputs of a job that fails.
-# The rules without a command name those results, so that each can be asked for alone.
+# A training that is stopped resumes from a checkpoint. That is no output, since Snakemake deletes
+# a job's outputs as it starts.
 
 
-rule take_turn:
-    input:
-        dag.needs_of_turn,
-    output:
-        temp(touch(path("{folder}", "{token}"))),
-    log:
-        path("{folder}", "{token}.log"),
-    conda:
-        ENVIRONMENT
-    threads: dag.turn_threads
-    resources:
-        **dag.turn_resources(),
-    params:
-        stage=STAGE,
-        turn=path("{folder}", layout.TURN),
-    shell:
-        "{params.stage} turn {params.turn:q} --threads {threads} --gpus {resources.gpu}"
-
-
+# Of the weights, a job declares those that its algorithm keeps: see `record` in config.yaml.
 rule train:
     input:
-        needs(layout.RUN),
+        store=STORE,
+        split=needed(RUN, f"{SPLIT}/split.json"),
+        pretrained=needed(RUN, f"{PRETRAINED}/receipt.json"),
+        choice=needed(RUN, f"{SEARCH}/choice.json"),
     output:
-        path(layout.RUN, layout.FACTS),
+        training=f"{RUN}/training.json",
+        history=f"{RUN}/history.csv",
+        weights=[f"{RUN}/{name}.safetensors" for name in layout.RECORDINGS],
+    log:
+        f"{RUN}/train.log",
+    benchmark:
+        f"{RUN}/benchmark.tsv"
+    conda:
+        ENVIRONMENT
+    threads: planner.threads(RUN)
+    resources:
+        **planner.resources(RUN),
     params:
-        planned=path(layout.RUN, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{RUN}/planned.json",
+    shell:
+        "{params.stage} train {params.plan:q} --threads {threads} --gpus {resources.gpu}"
 
 
 rule fine_tune_experts:
     input:
-        needs(layout.EXPERTS),
+        store=STORE,
+        split=needed(EXPERTS, f"{SPLIT}/split.json"),
+        pretrained=needed(EXPERTS, f"{PRETRAINED}/receipt.json"),
+        choice=needed(EXPERTS, f"{SEARCH}/choice.json"),
+        training=needed(EXPERTS, f"{RUN}/training.json"),
+        weights=needed(EXPERTS, f"{RUN}/{{recording}}.safetensors"),
     output:
-        path(layout.EXPERTS, layout.FACTS),
+        EXPERT_FILES,
+    log:
+        f"{EXPERTS}/experts.log",
+    benchmark:
+        f"{EXPERTS}/benchmark.tsv"
+    conda:
+        ENVIRONMENT
+    threads: planner.threads(EXPERTS)
+    resources:
+        **planner.resources(EXPERTS),
     params:
-        planned=path(layout.EXPERTS, layout.PLANNED),
-
-
-# Weights, histories and predictions. If a finished folder lacks one that is needed, the folder is
-# made again.
-rule by_product:
-    input:
-        dag.needs_of_by_product,
-    output:
-        path("{folder}", "{by_product}"),
-    wildcard_constraints:
-        by_product="|".join(name for names in layout.BY_PRODUCTS.values() for name in names),
+        stage=planner.command,
+        plan=f"{EXPERTS}/planned.json",
+    shell:
+        "{params.stage} experts {params.plan:q} --threads {threads} --gpus {resources.gpu}"
 
 
 rule choose_trial:
     input:
-        needs(layout.SEARCH),
+        trainings=needed(SEARCH, f"{RUN}/training.json"),
+        metrics=needed(SEARCH, METRICS),
     output:
-        choice=path(layout.SEARCH, layout.CHOICE),
+        f"{SEARCH}/choice.json",
     log:
-        path(layout.SEARCH, "choose.log"),
+        f"{SEARCH}/choose.log",
+    benchmark:
+        f"{SEARCH}/benchmark.tsv"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=STAGE,
-        planned=path(layout.SEARCH, layout.PLANNED),
+        stage=planner.command,
+        plan=f"{SEARCH}/planned.json",
     shell:
-        "{params.stage} choose {params.planned:q}"
+        "{params.stage} choose {params.plan:q}"

@@ -17,8 +17,9 @@ from twa.scores.objectives import Regression
 from twa.scores.summaries import Over, summary
 from twa.settings.specs import ResultSpec, Runtime
 from twa.storage import layout
-from twa.storage.files import read_json, write_json, write_text
+from twa.storage.files import write_json, write_text
 from twa.strategies.base import Mixture, TrainedRun
+from twa.strategies.fitting import fitted_mixture
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +90,8 @@ def interval_of(trained: TrainedRun, mixture: Mixture) -> Interval | None:
 
 def run(spec: ResultSpec, runtime: Runtime) -> None:
     folder = runtime.results / spec.result.folder
-    mixture, fitting = Mixture.load(folder / layout.MIXTURE), read_json(folder / layout.FITTING)
-    metrics, outcomes = evaluate(TrainedRun(spec, runtime), mixture, fitting)
+    trained = TrainedRun(spec, runtime)
+    metrics, outcomes = evaluate(trained, *fitted_mixture(trained))
     lines = (
         f"{domain},{label},{guess}\n"
         for domain, each in outcomes.items()

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from twa.planning.frozen import freeze
-from twa.planning.kinds import folder_kind
 from twa.planning.project import Project
 from twa.planning.running import run_stage
 from twa.settings.sections import Resources
@@ -55,9 +54,7 @@ def _build(project: Project, folder: str) -> None:
         return
     for earlier in project.job(folder).upstream:
         _build(project, earlier)
-    settings = freeze(project, folder)
-    for stage in folder_kind(folder).stages:
-        run_stage(stage, settings, _runtime(project))
+    run_stage(freeze(project, folder), _runtime(project))
 
 
 def _runtime(project: Project) -> Runtime:

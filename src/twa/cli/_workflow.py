@@ -19,6 +19,7 @@ from twa.settings.specs import ResultSpec
 from twa.storage import layout
 from twa.storage.files import read_json, write_text
 from twa.strategies.base import Mixture, TrainedRun
+from twa.strategies.fitting import fitted_mixture
 from twa.tables.description import Description
 from twa.tables.fingerprint import fingerprint
 
@@ -65,11 +66,11 @@ class Workflow:
             )
 
     def fitted(self, result: layout.Result) -> tuple[TrainedRun, Mixture]:
-        folder = result.folder
-        spec = self._project.job(folder).spec
+        spec = self._project.job(result.folder).spec
         assert isinstance(spec, ResultSpec)
         runtime = replace(self._project.runtime(Resources(), cores=1), device="cpu")
-        return TrainedRun(spec, runtime), Mixture.load(runtime.results / folder / layout.MIXTURE)
+        trained = TrainedRun(spec, runtime)
+        return trained, fitted_mixture(trained)[0]
 
     def outcomes(self) -> Outcomes:
         outcomes: Outcomes = {strategy: [] for strategy in self._plan.strategies}

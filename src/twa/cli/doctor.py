@@ -9,6 +9,7 @@ from twa.cli._pending import pending_jobs
 from twa.cli._project import add_config_arguments, project_from, snakemake_command
 from twa.cluster.check import Check
 from twa.errors import UserError
+from twa.planning.pending import SENT_TO_CLUSTER, due_jobs, slurm_requests
 from twa.settings.home import packaged_home
 
 
@@ -34,7 +35,7 @@ def _checks(arguments: argparse.Namespace) -> Iterator[Check]:
     project = project_from(arguments)
     pending = pending_jobs(project, arguments)
     yield Check(True, f"The config is valid, and {sum(map(len, pending.values()))} jobs are due.")
-    jobs, resources = doctor.due_work(project, pending)
+    jobs, resources = due_jobs(project, pending, *SENT_TO_CLUSTER), slurm_requests(project, pending)
     slurm = project.config.slurm
     uses_slurm = bool(shutil.which("sbatch") or slurm.model_fields_set)
     yield from doctor.check_files(project, pending, uses_slurm)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from twa.cli._project import add_config_arguments, existing_folders, project_from
 from twa.planning.frozen import changes_since_frozen
-from twa.planning.restamp import keep, keepable
+from twa.planning.restamp import add_records_of_fits, keep, keepable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     project = project_from(arguments)
-    folders = keepable(project, existing_folders(project, arguments.folders))
+    named = existing_folders(project, arguments.folders)
+    if not arguments.dry_run:
+        add_records_of_fits(project)
+    folders = keepable(project, named)
     for folder in folders:
         print(f"{project.results / folder}: {'; '.join(changes_since_frozen(project, folder))}")
         if not arguments.dry_run:

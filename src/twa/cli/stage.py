@@ -1,18 +1,20 @@
-"""Run stages of one folder from its frozen settings, as the rules do."""
+"""Run the stage of one folder from its frozen settings, as the rules do."""
 
 import argparse
 from pathlib import Path
 
+from twa.errors import UserError
 from twa.machine.imports import import_without_gc
+from twa.machine.logs import stage_log
 from twa.planning.kinds import KINDS, folder_kind
-from twa.planning.running import run_stages, run_turn
+from twa.planning.plans import read_plan
+from twa.planning.running import run_stage
 from twa.settings.specs import Runtime
 from twa.storage.files import read_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    stages = sorted({"turn", *(stage for kind in KINDS.values() for stage in kind.stages)})
-    parser.add_argument("stages", nargs="+", metavar="stage", choices=stages)
+    parser.add_argument("stage", choices=list({kind.stage: None for kind in KINDS.values()}))
     parser.add_argument("settings", type=Path, help="the settings.json that `twa freeze` wrote")
     parser.add_argument("--downloads", type=Path, default=Runtime.downloads)
     parser.add_argument("--mirror", action="append", default=[], metavar="SOURCE=URL")
@@ -34,10 +36,12 @@ def run(arguments: argparse.Namespace) -> None:
         threads=arguments.threads,
         checkpoint_minutes=arguments.checkpoint_minutes,
         mirrors=mirrors,
+        recordings=read_plan(arguments.settings).recordings,
     )
     folder = read_json(arguments.settings).get("folder", "")
-    import_without_gc(*folder_kind(folder).stages.values())
-    if arguments.stages == ["turn"]:
-        run_turn(arguments.settings, runtime)
-    else:
-        run_stages(arguments.stages, arguments.settings, runtime)
+    kind = folder_kind(folder)
+    if arguments.stage != kind.stage:
+        raise UserError(f"The stage of {folder} is '{kind.stage}', not '{arguments.stage}'.")
+    with stage_log(arguments.settings.parent, kind.stage, folder):
+        import_without_gc(kind.module)
+        run_stage(arguments.settings, runtime)

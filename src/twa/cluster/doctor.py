@@ -17,13 +17,11 @@ from twa.planning.extras import missing_extras
 from twa.planning.job import Job
 from twa.planning.pending import Pending
 from twa.planning.project import Project
-from twa.planning.turns import turn_folder, turns_of
 from twa.settings.sections import Resources
 from twa.settings.slurm import Slurm
 from twa.storage.files import read_json, write_json
 
 PROBE = Resources(threads=1, memory_gb=4, hours=0.25)
-_SUBMITTED = ("prepare", "train", "fine_tune_experts", "evaluate", "perturb_weights", "run_toy")
 _LAST_ATTEMPT = 4
 """The Slurm profile has three retries."""
 _REMEDIES = {
@@ -38,14 +36,6 @@ _REMEDIES = {
     "`sinfo -o '%P %G %m %c'`",
 }
 """Each under a pattern of sbatch's refusal. The first that matches is given."""
-
-
-def due_work(project: Project, pending: Pending) -> tuple[list[Job], list[Resources]]:
-    """The jobs that are due to compute something, and what each job sent to Slurm would ask for."""
-    jobs = [project.job(folder) for rule in _SUBMITTED for folder in pending.get(rule, ())]
-    turns = turns_of(project, [job.folder for job in jobs])
-    alone = [job for job in jobs if not turn_folder(project, job.folder)]
-    return jobs, [job.resources for job in alone] + [turn.resources for turn in turns]
 
 
 def check_files(project: Project, pending: Pending, uses_slurm: bool) -> Iterator[Check]:

@@ -6,6 +6,7 @@ These changes reach into the plugins, so pyproject.toml bounds the versions of b
 """
 
 import os
+import re
 import shlex
 import subprocess
 import time
@@ -17,7 +18,6 @@ import snakemake_executor_plugin_slurm as submitting
 import snakemake_executor_plugin_slurm_jobstep as jobstep
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
-from twa.cluster.sharing import Pack, packed
 from twa.cluster.watching import Submission, Watcher, cluster_flags
 from twa.settings.slurm import Slurm
 
@@ -32,7 +32,6 @@ def mend_slurm_plugins(slurm: Slurm) -> None:
     # These are functions of the plugins' modules, which a subclass cannot override.
     submitting.set_gres_string = _last_sbatch_flags
     jobstep.get_gpu_setting = _srun_gpu_flag
-    jobstep.get_cpu_setting = _srun_cpu_flag
     jobstep.subprocess = SimpleNamespace(PIPE=subprocess.PIPE, Popen=_start_srun)
 
 
@@ -89,49 +88,41 @@ class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
         resources = map(job.resources.get, ("cluster", "clusters", "slurm_cluster"))
         return self.slurm.cluster_in_extra or next(filter(None, resources), None)
 
-    # The plugin cannot let jobs share a GPU. The methods below hand it a `Pack` as one job, and
-    # tell Snakemake about each member.
-
     def run_jobs(self, jobs: Sequence[Any]) -> None:
         self._used_clusters.update(map(self._cluster_of, jobs))
-        alone, packs = packed(jobs)
-        super().run_jobs(alone)
-        for pack in packs:
-            for job in pack.members:
-                self.run_job_pre(job)
-            self._job_submission_executor.submit(self.run_job, pack)
+        super().run_jobs(jobs)
 
-    def format_job_exec(self, job: Any) -> str:
-        if isinstance(job, Pack):
-            return job.command(super().format_job_exec, self.slurm_logdir)
-        return super().format_job_exec(job)
+    def additional_general_args(self) -> str:
+        """Snakemake does not pass this flag on, so a group would end at its first failure."""
+        is_asked = self.workflow.execution_settings.keep_going
+        return super().additional_general_args() + (" --keep-going" if is_asked else "")
+
+    def print_job_error(self, info: Any, msg: str | None = None, **options: Any) -> None:
+        """The plugin quotes sbatch's whole script, and Snakemake drops a group's message."""
+        msg = re.sub(r" --wrap=.*", "\n", msg or "", flags=re.DOTALL)
+        super().print_job_error(info, msg, **options)
+        if info.job.is_group():
+            self.logger.error(f"The group {info.job.groupid} failed. {msg.strip()}")
 
     def _report_job_submission_threadsafe(self, info: Any) -> None:
-        for submission in self._submissions(info):
-            super()._report_job_submission_threadsafe(submission)
-
-    def _report_job_error_threadsafe(self, info: Any, message: str) -> None:
-        for submission in self._submissions(info):
-            super()._report_job_error_threadsafe(submission, message)
-
-    def _submissions(self, info: Any) -> list[Submission]:
-        """What the watcher needs to know of each job that one call of sbatch has sent."""
-        number, cluster, now = info.external_jobid, self._cluster_of(info.job), time.time()
-        if not isinstance(info.job, Pack):
-            return [Submission(info.job, number, info.aux or {}, cluster, now)]
-        submissions = []
-        for job in info.job.members:
-            aux = {"slurm_logfile": Pack.log_of(job, self.slurm_logdir)}
-            submissions.append(Submission(job, number, aux, cluster, now, is_sharing=True))
-        return submissions
+        """The watcher needs to know more of a job than the plugin keeps."""
+        cluster = self._cluster_of(info.job)
+        submission = Submission(info.job, info.external_jobid, info.aux, cluster, time.time())
+        super()._report_job_submission_threadsafe(submission)
 
 
 def _last_sbatch_flags(job: Any) -> str:
-    """The plugin refuses hyphens in a card's name, and adds --gpus to --gres."""
-    asked = job.resources.get
-    flags = SlurmExecutor.slurm.last_flags(
-        asked("runtime", 15), asked("gpu"), asked("gpu_model"), asked("gres")
-    )
+    """The plugin refuses hyphens in a card's name, and adds --gpus to --gres.
+
+    A group adds up its members' times, so it may ask for more than the site allows.
+    """
+    slurm, asked = SlurmExecutor.slurm, job.resources.get
+    minutes, flags = asked("runtime", 15), []
+    if job.is_group():
+        minutes = slurm.allowed_minutes(minutes)
+        flags.append(f"--time={minutes}")
+    gres = None if asked("gpu") == 0 else asked("gres")
+    flags += slurm.last_flags(minutes, asked("gpu"), asked("gpu_model"), gres)
     return " " + shlex.join(flags)
 
 
@@ -140,16 +131,9 @@ def _srun_gpu_flag(job: Any) -> str:
     return ""
 
 
-def _srun_cpu_flag(job: Any, has_gpu: bool) -> str:
-    """The plugin passes one member's threads, so a pack could be bound to the same few CPUs."""
-    return f"-c {os.getenv('SLURM_CPUS_PER_TASK', job.threads)}"
-
-
 def _start_srun(command: str, env: dict[str, str], **options: Any) -> Any:
-    """The plugin drops the variables by which srun finds its cluster. And without SLURM_OVERLAP,
-    the members of a pack would wait for each other's CPUs."""
-    env = env | _environment(*_CONFIG_VARIABLES) | {"SLURM_OVERLAP": "1"}
-    return subprocess.Popen(command, env=env, **options)
+    """The plugin drops the variables by which srun finds its cluster."""
+    return subprocess.Popen(command, env=env | _environment(*_CONFIG_VARIABLES), **options)
 
 
 def _environment(*names: str) -> dict[str, str]:

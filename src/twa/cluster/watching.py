@@ -1,16 +1,15 @@
 """Following submitted jobs to their end, and saying why they wait or have failed."""
 
-import os
 import subprocess
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from twa.storage.layout import CHECKPOINT, FACTS, METRICS
+from twa.planning.plans import plan_file
+from twa.storage.layout import CHECKPOINT
 
 REMINDER_SECONDS = 600
 _FAILED = {
@@ -24,7 +23,6 @@ _FAILED = {
     "TIMEOUT",
 }
 _ORDINARY_WAITS = {"None", "Priority", "Resources", "Prolog", "BeginTime"}
-_PROGRESS_FILES = {CHECKPOINT, FACTS, METRICS}
 _SNAKEMAKE_GIVES_UP = ("RuleException", "Will exit after", "Shutting down", "Exiting because")
 
 
@@ -38,26 +36,31 @@ class Submission:
     cluster: str | None
     """None stands for the local one."""
     submitted_at: float
-    is_sharing: bool = False
     ended_at: float | None = None
     """When it was first seen to have ended without its outputs."""
+
+    def __post_init__(self) -> None:
+        self.members = list(self.job) if self.job.is_group() else [self.job]
+        self.plans = [plan for member in self.members if (plan := plan_file(member))]
+        self._plans_left = [plan for plan in self.plans if plan.exists()]
 
     @property
     def log(self) -> Path:
         return self.aux["slurm_logfile"]
 
-    def has_outputs(self) -> bool:
-        return all(Path(file).exists() for file in self.job.output)
+    def has_finished(self) -> bool:
+        """Our stages remove their plans last. An output may be that of an earlier job."""
+        outputs = (Path(file) for member in self.members for file in member.output)
+        return all(map(Path.exists, outputs)) and not any(map(Path.exists, self.plans))
 
     def has_saved_progress(self) -> bool:
-        """Whether it wrote a checkpoint or a result anywhere below its first output's folder."""
-        if not self.job.output:
-            return False
-        for folder, _, names in os.walk(Path(self.job.output[0]).parent):
-            for name in _PROGRESS_FILES.intersection(names):
-                with suppress(FileNotFoundError):  # Another job may just have removed it.
-                    if Path(folder, name).stat().st_mtime > self.submitted_at:
-                        return True
+        """Whether it wrote a checkpoint, or finished a member of its group."""
+        for plan in self._plans_left:
+            checkpoint = plan.with_name(CHECKPOINT)
+            if not plan.exists():
+                return True
+            if checkpoint.exists() and checkpoint.stat().st_mtime > self.submitted_at:
+                return True
         return False
 
 
@@ -120,16 +123,16 @@ class Watcher:
         status = queue.get(submission.external_jobid)
         if status is None:  # squeue forgets a job soon after its end.
             return self._status_by_files(submission)
-        # A pack may end well though this member failed, and badly though it had finished.
-        if submission.is_sharing and status.state == "COMPLETED":
-            return self._status_by_files(submission)
-        if submission.is_sharing and status.state in _FAILED and submission.has_outputs():
-            return Status("COMPLETED")
+        if len(submission.plans) == len(submission.members):
+            # A signal fails a job even if its work is done, and that must not be done again.
+            is_done = status.state in _FAILED and submission.has_finished()
+            if is_done or status.state == "COMPLETED":
+                return self._status_by_files(submission)
         return status
 
     def _status_by_files(self, submission: Submission) -> Status:
         """For a job that has ended. A shared disk may be slow to show what it wrote."""
-        if submission.has_outputs():
+        if submission.has_finished():
             return Status("COMPLETED")
         if submission.ended_at is None:
             submission.ended_at = time.time()

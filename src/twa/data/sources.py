@@ -1,28 +1,38 @@
 """The past, split for training. It is all that algorithms and strategies are given."""
 
-import zlib
 from pathlib import Path
 
 import numpy as np
 
-from twa.data.store import Prepared, Rows, Store
+from twa.data.split import held_out_rows, read_held_out_rows
+from twa.data.store import Prepared, Store
 from twa.errors import UserError
 
 
 class Sources:
-    """The first `count` domains of a store, each with a seeded part held out."""
+    """The first `count` domains of a store, each with a seeded part held out.
 
-    def __init__(self, data: Path | Prepared, count: int, validation: float, seed: int) -> None:
+    The `split` file says which rows those are. A fit in memory has no such file, and nor have the
+    results of format 3 and earlier, so for them the same rows are drawn here.
+    """
+
+    def __init__(
+        self,
+        data: Path | Prepared,
+        count: int,
+        validation: float,
+        seed: int,
+        split: Path | None = None,
+    ) -> None:
         self.store = Store(data, count)
-        self.training: list[Rows] = []
-        self.validation: list[Rows] = []
-        for index, domain in enumerate(self.store.domains):
-            # Seeded by name, so a domain is cut the same way in every split.
-            generator = np.random.default_rng([seed, zlib.crc32(domain.name.encode())])
-            rows = generator.permutation(self.store.rows(index))
-            held_out = min(max(1, round(validation * domain.n)), domain.n - 1)
-            self.validation.append(np.sort(rows[:held_out]))
-            self.training.append(np.sort(rows[held_out:]))
+        if split and split.exists():
+            self.validation = read_held_out_rows(split, self.store)
+        else:
+            self.validation = held_out_rows(self.store.domains, validation, seed)
+        self.training = [
+            np.setdiff1d(self.store.rows(domain), held_out, assume_unique=True)
+            for domain, held_out in enumerate(self.validation)
+        ]
         if not any(len(rows) for rows in self.validation):
             raise UserError("Every source domain has a single sample, so none can be held out.")
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from twa.machine.gpus import given_gpus
 from twa.planning.disk import disk_needs, jobs_at_once, missing_downloads, spelled_bytes
+from twa.planning.due import why_outdated
 from twa.planning.expected_hours import Basis, expected_hours, uses_gpu
 from twa.planning.extras import missing_extras
-from twa.planning.frozen import changes_since_frozen
 from twa.planning.job import Job
-from twa.planning.pending import IN_TURNS, SUBMITTED_ALONE, Pending, due_jobs, due_turns
+from twa.planning.pending import SENT_TO_CLUSTER, Pending, due_jobs, slurm_requests
 from twa.planning.project import Project
 from twa.settings.sections import Resources
 from twa.settings.specs import RunSpec
@@ -20,7 +20,8 @@ _STAGES = {
     "prepare": "preparing data",
     "train": "training",
     "fine_tune_experts": "experts",
-    "evaluate": "strategies and their evaluation",
+    "fit_selector": "selectors",
+    "evaluate": "evaluation",
     "perturb_weights": "flatness",
     "run_toy": "the toy",
 }
@@ -32,8 +33,7 @@ def cost_estimate(project: Project, pending: Pending) -> str:
         return "Nothing is left to do."
     trainings = due_jobs(project, pending, "train", "fine_tune_experts")
     downloads, missing = Path(project.config.downloads), missing_downloads(project, pending)
-    requests = [turn.resources for turn in due_turns(project, pending)]
-    requests += [job.resources for job in due_jobs(project, pending, *SUBMITTED_ALONE)]
+    requests = slurm_requests(project, pending)
     warning = gpu_warning(project, trainings)
     sections = {
         "Jobs": [", ".join(counts), f"{len(requests)} would be sent to Slurm"],
@@ -47,7 +47,7 @@ def cost_estimate(project: Project, pending: Pending) -> str:
             for file in missing
             if file.by_hand
         ],
-        "To install": missing_extras([*trainings, *due_jobs(project, pending, "evaluate")]),
+        "To install": missing_extras(due_jobs(project, pending, *SENT_TO_CLUSTER)),
         "Disk": list(_disk(project, pending)),
         "Time on a GPU": list(_hours(project, pending, requests, on_gpu=True)),
         "Time without a GPU": list(_hours(project, pending, requests, on_gpu=False)),
@@ -89,11 +89,11 @@ def _hours(
 ) -> Iterator[str]:
     by_stage: dict[str, float] = defaultdict(float)
     by_basis: dict[Basis, float] = defaultdict(float)
-    for rule in *IN_TURNS, *SUBMITTED_ALONE:
+    for rule, stage in _STAGES.items():
         for job in due_jobs(project, pending, rule):
             if uses_gpu(project, job.resources.gpus) == on_gpu:
                 hours, basis = expected_hours(project, job)
-                by_stage[_STAGES[rule]] += hours
+                by_stage[stage] += hours
                 by_basis[basis] += hours
     if not by_stage:
         return
@@ -106,7 +106,7 @@ def _hours(
 
 def _retrained(project: Project, pending: Pending, trainings: Sequence[Job]) -> Iterator[str]:
     due = {folder for folders in pending.values() for folder in folders}
-    readers = due_jobs(project, pending, *IN_TURNS, "perturb_weights")
+    readers = due_jobs(project, pending, *SENT_TO_CLUSTER)
     read = {path for job in readers for path in job.inputs}
     gone = {
         folder_of(path): Path(path).name
@@ -116,12 +116,12 @@ def _retrained(project: Project, pending: Pending, trainings: Sequence[Job]) -> 
     for job in trainings:
         if not (project.results / job.folder / FACTS).exists():
             continue
-        if changes := changes_since_frozen(project, job.folder):
+        if changes := why_outdated(project, job.folder):
             reason = "; ".join(changes)
-        elif remade := [path for path in job.inputs if folder_of(path) in due]:
-            reason = f"{remade[0]} will be made again"
         elif job.folder in gone:
             reason = f"{gone[job.folder]} is missing"
+        elif remade := [path for path in job.inputs if folder_of(path) in due]:
+            reason = f"{remade[0]} will be made again"
         else:
-            reason = "its inputs changed, a wanted file is missing, or its job did not end cleanly"
+            reason = "a wanted file is missing"
         yield f"{project.results / job.folder}: {reason}"

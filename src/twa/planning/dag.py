@@ -1,180 +1,200 @@
-"""Telling Snakemake's graph of jobs what is due, and planning the jobs that it then picks."""
+"""The one thing that this project adds to Snakemake: staleness that is kept with the results.
 
-import os
-import time
-import uuid
-from collections.abc import Callable
-from functools import cached_property
+Snakemake goes by files' times and by its notes in .snakemake/, and neither survives a copy. A rule
+that names a `plan` among its parameters goes by `why_outdated` instead. Other rules are left alone.
+These classes reach into Snakemake, so pyproject.toml bounds its version.
+"""
+
+import sys
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from snakemake.io import ancient
+import snakemake.dag
+import snakemake.jobs
+import snakemake.workflow
+from snakemake.exceptions import MissingRuleException
 
-from twa.errors import UserError
-from twa.machine.imports import gc_paused
-from twa.planning.due import Due
-from twa.planning.frozen import freeze
-from twa.planning.rule_values import RuleValues, Wildcards, plain_errors
-from twa.planning.turns import Turn, turn_folder, turns_of
-from twa.settings.sections import Resources
+from twa.errors import UserError, plain_errors
+from twa.planning.cost_estimate import gpu_warning
+from twa.planning.due import why_outdated
+from twa.planning.extras import missing_extras
+from twa.planning.kinds import folder_kind
+from twa.planning.plans import kept_recordings, plan_file, read_plan, write_plan
+from twa.planning.project import Project
 from twa.storage import layout
-from twa.storage.files import read_json, write_json
 
-InputFunction = Callable[[Wildcards], list[str]]
+_IGNORED = property(lambda self: False, lambda self, value: None)
 
 
-class Dag(RuleValues):
-    """Snakemake would go by the files' times. So an input is marked ancient unless it is about to
-    be made, and a job whose folder is outdated is forced.
-    """
+def use_staleness_of(project: Project) -> None:
+    """Call this in a Snakefile, which is read before Snakemake builds its graph."""
+    Dag.project = project
+    snakemake.workflow.DAG = Dag
+    snakemake.jobs.Job = Job
 
-    def __init__(self, workflow: Any, overrides: dict[str, Any]) -> None:
-        # Inside a cluster's job, Snakemake reads the rules twice more before it runs the command.
-        # All is planned by then, so the methods answer as little as they can.
-        self._in_cluster_job = not workflow.is_main_process
-        with gc_paused():  # Checking the config imports every plug-in that it names.
-            super().__init__(workflow.basedir, overrides, is_checked=self._in_cluster_job)
-        self._workflow = workflow
-        # A turn's only declared output, for which the rules of its results wait. The name is new
-        # in each run, so that the file of an earlier turn cannot count.
-        self._token = f"turn-{uuid.uuid4().hex[:8]}"
 
-    def needs(self, pattern: str) -> InputFunction:
-        """The inputs of the job that makes a folder. If a turn makes it, that comes first."""
+class Reason(snakemake.jobs.Reason):  # type: ignore[misc]
+    """Why a planned job runs: its `causes`, a missing output, a new input, or a forcing flag."""
 
-        def paths(wildcards: Wildcards) -> list[str]:
-            if self._in_cluster_job:
-                return []
-            job = self._job(pattern, wildcards)
-            self.check_extras(job)
+    updated_input = property(lambda self: set())  # Those that are merely newer.
+    code_changed = params_changed = input_changed = software_stack_changed = _IGNORED
+    no_metadata = outdated_metadata = _IGNORED
+
+    def __init__(self, causes: list[str]) -> None:
+        super().__init__()
+        self.causes = causes
+
+    def __bool__(self) -> bool:
+        return super().__bool__() or (bool(self.causes) and not self.finished)
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, [*self.causes, super().__str__()]))
+
+    def get_names(self) -> Iterator[str]:
+        if self.causes:
+            yield "settings, code or inputs have changed"
+        yield from super().get_names()
+
+
+class Job(snakemake.jobs.Job):  # type: ignore[misc]
+    async def cleanup(self, skip_outputs: Any) -> None:
+        """Snakemake deletes the outputs of a failed job, and of every other in its group.
+
+        A stage's files are whole or absent, and its lineage says whether it finished.
+        """
+        if not plan_file(self):
+            await super().cleanup(skip_outputs)
+
+
+class Dag(snakemake.dag.DAG):  # type: ignore[misc]
+    """A cluster's job builds a graph too. There, everything comes from the plans."""
+
+    project: ClassVar[Project]
+
+    async def init(self, progress: bool = False) -> None:
+        self._planned: set[str] = set()
+        await self._drop_finished_targets()
+        try:
+            await super().init(progress)
+        except MissingRuleException:
+            self._explain_targets()
+            raise
+
+    async def update_needrun(self, create_inventory: bool = False) -> None:
+        with plain_errors():
+            for job, folder in self._folders(self.jobs).items():
+                self._declare_kept_recordings(job, folder)
+                if not isinstance(self.reason(job), Reason):
+                    is_main = self.workflow.is_main_process
+                    self._reason[job] = Reason(
+                        why_outdated(self.project, folder) if is_main else []
+                    )
+
+        # Snakemake would repeat every training that comes from a file which it only puts back.
+        readers = {job: self.depending[job] for job in self.jobs if self._is_only_put_back(job)}
+        for job, all_readers in readers.items():
+            self.depending[job] = {k: v for k, v in all_readers.items() if not plan_file(k)}
+        await super().update_needrun(create_inventory)
+        self.depending.update(readers)
+
+    async def postprocess(self, *arguments: Any, **options: Any) -> None:
+        """Snakemake calls this before the first job starts, and after a user's checkpoint."""
+        await super().postprocess(*arguments, **options)
+        if self.workflow.is_main_process and self.workflow.executor_plugin:
             with plain_errors():
-                self._force_if_outdated(layout.result_of(job.folder))
-                token = self._token_of_turn_making(job.folder) if job.folder in self._due else []
-                return [*self._ancient_unless_due(self._due.inputs(job.folder)), *token]
+                self._write_plans()
 
-        return paths
+    async def incomplete_files(self) -> list[Any]:
+        """A training that outlived a killed Snakemake is marked incomplete, though it finished."""
+        own = {file for job in self._folders(self.jobs) for file in job.output}
+        return [file for file in await super().incomplete_files() if file not in own]
 
-    def needs_of_turn(self, wildcards: Wildcards) -> list[str]:
-        if self._in_cluster_job:
-            return []
-        with plain_errors():
-            inputs = self._job("{folder}", wildcards).inputs
-            return self._ancient_unless_due(self._due.files_to_await(inputs))
+    async def check_and_touch_output(self, job: Any, **options: Any) -> None:
+        """A copied input may be dated in the future, and a signal may cost a job its benchmark."""
+        if plan_file(job):
+            options["check_output_mtime"] = False
+            options["ignore_missing_output"] = options["ignore_missing_output"] or [job.benchmark]
+        await super().check_and_touch_output(job, **options)
 
-    def needs_of_by_product(self, wildcards: Wildcards) -> list[str]:
-        folder = self._job("{folder}", wildcards).folder
-        path = f"{folder}/{wildcards['by_product']}"
-        with plain_errors():
-            if not layout.is_by_product(path):
-                raise UserError(f"No stage makes '{path}'. docs/targets.md lists the paths.")
-            if folder in self._due:  # An unfinished training has a history too.
-                self._workflow.dag.forcefiles.add(self.path(path))
-            token = self._token_of_turn_making(folder) if self._due.is_lost(path) else []
-            return [*self._ancient_unless_due([layout.result_of(folder)]), *token]
+    async def summary(self, detailed: bool = False) -> AsyncIterator[str]:
+        """The column `status` gives the causes, in place of Snakemake's own triggers."""
+        causes = {
+            f: self.reason(job).causes for job in self._folders(self.jobs) for f in job.output
+        }
+        async for line in super().summary(detailed):
+            file, *columns, status, plan = line.split("\t")
+            if file in causes and status != "missing":
+                status = "; ".join(causes[file]) or "ok"
+            yield "\t".join([file, *columns, status, plan])
 
-    def needs_of_settings(self, wildcards: Wildcards) -> list[str]:
-        if self.is_stale(wildcards):
-            self._workflow.dag.forcefiles.add(self.path(wildcards["folder"], layout.SETTINGS))
-        return []
+    def _folders(self, jobs: Any) -> dict[Any, str]:
+        """For each of these jobs that has a plan, its folder under the results."""
+        plans = {job: plan_file(job) for job in jobs}
+        return {job: self._under_results(plan.parent) for job, plan in plans.items() if plan}
 
-    def turn_threads(self, wildcards: Wildcards) -> int:
-        if self._in_cluster_job:
-            return self._resources_of_turn(wildcards).threads
-        return self._job("{folder}", wildcards).resources.threads
+    def _under_results(self, path: str | Path) -> str:
+        return Path(path).relative_to(self.project.results).as_posix()
 
-    def turn_resources(self) -> dict[str, Any]:
-        return self.requests(self._resources_of_turn)
+    async def _drop_finished_targets(self) -> None:
+        """A group that is sent again does only what its earlier attempts left."""
+        settings, unfinished = self.workflow.dag_settings, []
+        for target in settings.target_jobs:
+            rule = self.workflow.get_rule(target.rulename)
+            plan = plan_file(await self.new_job(rule, wildcards_dict=target.wildcards_dict))
+            if not plan or plan.exists():
+                unfinished.append(target)
+        settings.target_jobs = unfinished
 
-    def _resources_of_turn(self, wildcards: Wildcards) -> Resources:
-        folder = wildcards["folder"]
-        if self._in_cluster_job:
-            return Resources(**read_json(self.project.results / folder / layout.TURN)["resources"])
-        if folder in self._turns:
-            return self._turns[folder].resources
-        return self._job("{folder}", wildcards).resources
+    def _explain_targets(self) -> None:
+        """Planning knows why no rule makes a table, such as a slip in its name."""
+        for file in self.targetfiles:
+            if Path(file).is_relative_to(self.project.results):
+                folder = layout.folder_of(self._under_results(file))
+                is_drawn = layout.match(layout.TABLE, folder) or layout.match(layout.FIGURE, folder)
+                if is_drawn and not self.output_index.match_producers(file):
+                    with plain_errors():
+                        self.project.job(folder)
 
-    def start(self) -> None:
-        """Freeze the settings of each job, so that it cannot see edits made while it queues."""
-        work = [folder for turn in self._turns.values() for folder in turn.work]
-        for folder in dict.fromkeys([*self._folders_to_make(), *work]):
-            freeze(self.project, folder, layout.PLANNED)
-        for turn in self._turns.values():
-            self._write_turn(turn)
-        self._redate_inputs_from_the_future()
-        if not self._workflow.non_local_exec:
-            trainings = [folder for folder in work if layout.match(layout.RUN, folder)]
-            self.warn_if_without_gpu(trainings)
+    def _recordings(self, job: Any, folder: str) -> tuple[layout.Recorded, ...]:
+        if not self.workflow.is_main_process:
+            return read_plan(self.project.results / folder / layout.PLANNED).recordings
+        wanted = set(self.targetfiles).union(*self.depending[job].values())
+        inside = (file for file in wanted if Path(file).is_relative_to(self.project.results))
+        return kept_recordings(self.project, folder, set(map(self._under_results, inside)))
 
-    def finish(self) -> None:
-        """Snakemake leaves an empty log for each turn, whose stages keep their own."""
-        for folder in self._turns:
-            for file in (self.project.results / folder).glob("turn-*"):
-                file.unlink()
+    def _declare_kept_recordings(self, job: Any, folder: str) -> None:
+        """The rule names every recording, since outputs cannot depend on a wildcard."""
+        if layout.match(layout.RUN, folder):
+            dropped = set(layout.RECORDINGS) - set(self._recordings(job, folder))
+            declared, _ = job.rule.expand_output(job.wildcards_dict)
+            job.output = type(declared)(f for f in declared if Path(f).stem not in dropped)
 
-    @cached_property
-    def _due(self) -> Due:
-        dag = self._workflow.dag
-        forced = {layout.folder_of(path) for path in self._under_results(dag.forcefiles)}
-        due = Due(self.project, {rule.name for rule in dag.forcerules}, forced)
-        due.restore_what_is_lost(self._targets())
-        return due
+    def _is_only_put_back(self, job: Any) -> bool:
+        """Whether it lacks a file that it would make again just as it was."""
+        folder = self._folders([job]).get(job)
+        if not folder or not folder_kind(folder).is_repeatable or self.reason(job).causes:
+            return False
+        is_forced = job.rule in self.forcerules or not self.forcefiles.isdisjoint(job.output)
+        return not is_forced and not all(Path(file).exists() for file in job.output)
 
-    def _targets(self) -> list[str]:
-        """The results that the user named, or that a named rule such as `tables` stands for."""
-        dag = self._workflow.dag
-        of_rules = [file for rule in dag.targetrules for file in rule.expand_input({})[0]]
-        paths = self._under_results([*dag.targetfiles, *of_rules])
-        # A user's own rule may make other files there, and a settings.json needs no inputs.
-        return [
-            p for p in paths if layout.is_made_by_a_stage(p) and not p.endswith(layout.SETTINGS)
-        ]
-
-    @cached_property
-    def _turns(self) -> dict[str, Turn]:
-        dag = self._workflow.dag
-        by_products = [job.output[0] for job in dag.needrun_jobs() if job.name == "by_product"]
-        asked = self._under_results([*dag.targetfiles, *by_products])
-        turns = turns_of(self.project, self._folders_to_make(), asked)
-        return {turn.folder: turn for turn in turns}
-
-    def _folders_to_make(self) -> list[str]:
-        jobs = self._workflow.dag.needrun_jobs()
-        plans = self._under_results([job.params.get("planned") or "" for job in jobs])
-        folders = map(layout.folder_of, plans)
-        # After a crash Snakemake repeats its bookkeeping, also for a turn that had finished.
-        return [f for f in folders if f in self._due or not turn_folder(self.project, f)]
-
-    def _write_turn(self, turn: Turn) -> None:
-        file = self.project.results / turn.folder / layout.TURN
-        recordings = set(turn.recordings)
-        if file.exists() and file.with_name(layout.CHECKPOINT).exists():
-            # An unfinished training can resume only with the recordings that it began with.
-            recordings.update(read_json(file)["recordings"])
-        kept = [name for name in layout.RECORDINGS if name in recordings]
-        plan = {"folder": turn.folder, "work": turn.work, "recordings": kept}
-        write_json(file, plan | {"resources": turn.resources.model_dump()})
-
-    def _redate_inputs_from_the_future(self) -> None:
-        """Snakemake fails a job whose input is dated later than its output."""
-        for file in {file for job in self._workflow.dag.needrun_jobs() for file in job.input}:
-            if Path(file).exists() and Path(file).stat().st_mtime > time.time():
-                os.utime(file)
-
-    def _force_if_outdated(self, path: str) -> None:
-        if self._due.is_outdated(layout.folder_of(path)):
-            self._workflow.dag.forcefiles.add(self.path(path))
-
-    def _token_of_turn_making(self, folder: str) -> list[str]:
-        turn = turn_folder(self.project, folder)
-        return [self.path(turn, self._token)] if turn else []
-
-    def _ancient_unless_due(self, paths: list[str]) -> list[str]:
-        return [
-            self.path(path) if layout.folder_of(path) in self._due else ancient(self.path(path))
-            for path in paths
-        ]
-
-    def _under_results(self, files: Any) -> set[str]:
-        results = self.project.results
-        paths = (Path(file) for file in files)
-        return {p.relative_to(results).as_posix() for p in paths if p.is_relative_to(results)}
+    def _write_plans(self) -> None:
+        due = self._folders(self.needrun_jobs())
+        due = {job: folder for job, folder in due.items() if folder not in self._planned}
+        if due and self.workflow.touch:
+            raise UserError(
+                "--touch cannot bring these results up to date, since they go by their settings "
+                "and code, and not by time. If a change of code was harmless, run: "
+                f"twa keep {self.project.results} --reason WHY"
+            )
+        jobs = [self.project.job(folder) for folder in due.values()]
+        if missing := missing_extras(jobs):
+            raise UserError(missing[0])
+        if self.workflow.dryrun:
+            return
+        for job, folder in due.items():
+            write_plan(self.project, folder, self._recordings(job, folder))
+            self._planned.add(folder)
+        trainings = [job for job in jobs if layout.match(layout.RUN, job.folder)]
+        if self.workflow.local_exec and (warning := gpu_warning(self.project, trainings)):
+            print(f"Warning: {warning}", file=sys.stderr)

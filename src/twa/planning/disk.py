@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from twa.planning.job import Job
-from twa.planning.pending import Pending, due_jobs, due_turns
+from twa.planning.pending import SENT_TO_CLUSTER, Pending, due_jobs, slurm_profile
+from twa.planning.plans import kept_recordings
 from twa.planning.project import Project
 from twa.planning.workload import tuned_sources
 from twa.settings.base import Download
 from twa.settings.specs import DataSpec, ExpertsSpec, FetchSpec, RunSpec
-from twa.settings.yaml_files import read_yaml
 from twa.storage.layout import Recorded
 
 _OPTIMIZER_COPIES = {"adam": 2, "adamw": 2, "sgd": 1}
@@ -56,10 +56,11 @@ def disk_needs(project: Project, pending: Pending, at_once: int | None = None) -
     fetched = sum(file.size or 0 for file in missing_downloads(project, pending))
     written = _prepared_bytes(project, pending)
     checkpoints = []
-    for turn in due_turns(project, pending):
-        jobs = [project.job(folder) for folder in turn.work]
-        written += sum(kept_bytes(job, turn.recordings) for job in jobs)
-        checkpoints.append(max(checkpoint_bytes(job, turn.recordings) for job in jobs))
+    read = {path for job in due_jobs(project, pending, *SENT_TO_CLUSTER) for path in job.inputs}
+    for job in due_jobs(project, pending, "train", "fine_tune_experts"):
+        recordings = kept_recordings(project, job.folder, read)
+        written += kept_bytes(job, recordings)
+        checkpoints.append(checkpoint_bytes(job, recordings))
     largest = sorted(checkpoints, reverse=True)[: at_once or jobs_at_once(project)]
 
     disks: dict[int, DiskNeed] = {}
@@ -78,8 +79,7 @@ def disk_needs(project: Project, pending: Pending, at_once: int | None = None) -
 
 def jobs_at_once(project: Project) -> int | None:
     """What the Slurm profile allows, if it sets a limit."""
-    profile = project.home / "workflow/profiles/slurm/config.yaml"
-    jobs = str(read_yaml(profile).get("jobs")) if profile.exists() else ""
+    jobs = str(slurm_profile(project).get("jobs"))
     return int(jobs) if jobs.isdigit() else None
 
 

@@ -15,7 +15,7 @@ from twa.settings.base import checked
 from twa.settings.config import load_config
 from twa.settings.home import packaged_home
 from twa.settings.plugins import Plugin
-from twa.settings.specs import ResultSpec, RunSpec, TrialsSpec
+from twa.settings.specs import FitSpec, ResultSpec, RunSpec, TrialsSpec
 from twa.settings.yaml_files import read_yaml
 from twa.storage import layout
 from twa.storage.files import read_json
@@ -110,6 +110,7 @@ def _pace_in(folder: Path, kind: type[RunSpec]) -> float | None:
 
 def _seconds_in(folder: Path, kind: type[RunSpec]) -> float:
     if kind is ResultSpec:
-        stages = read_json(folder / layout.METRICS)["provenance"]["stages"]
-        return stages["fit"]["seconds"] + stages["evaluate"]["seconds"]
+        return read_json(folder / layout.METRICS)["provenance"]["stages"]["evaluate"]["seconds"]
+    if kind is FitSpec:
+        return read_json(folder.parent / layout.FITTING)["seconds"]
     return read_json(folder / (layout.TRIALS if kind is TrialsSpec else layout.FACTS))["seconds"]

@@ -18,8 +18,8 @@ def frozen_file(job: Job) -> dict[str, Any]:
     return {**job.frozen, "made_from": job.upstream}
 
 
-def freeze(project: BaseProject, folder: str, name: str = SETTINGS) -> Path:
-    file = project.results / folder / name
+def freeze(project: BaseProject, folder: str) -> Path:
+    file = project.results / folder / SETTINGS
     write_json(file, frozen_file(project.job(folder)))
     return file
 
@@ -27,6 +27,7 @@ def freeze(project: BaseProject, folder: str, name: str = SETTINGS) -> Path:
 def read_frozen(file: Path) -> tuple[dict[str, Any], list[str]]:
     """A job's settings, and the folders that make its inputs."""
     frozen = read_json(file)
+    frozen.pop("plan", None)
     return frozen, frozen.pop("made_from", [])
 
 
@@ -45,26 +46,27 @@ def changes_since_frozen(project: BaseProject, folder: str) -> list[str]:
         before, _ = read_frozen(file)
     except UserError as error:
         return [str(error)]
-    return [
-        f"the code of {key.removeprefix('code.')} changed"
-        if key.startswith("code.")
-        else f"{key} changed from {old} to {new}"
-        for key, old, new in differences(before, project.job(folder).frozen)
-    ]
+    return [_in_words(*change) for change in differences(before, project.job(folder).frozen)]
 
 
-def _result_file(project: BaseProject, folder: str) -> Path:
-    return project.results / layout.result_of(folder)
+def _in_words(key: str, old: Any, new: Any) -> str:
+    if key.startswith("code."):
+        return f"the code of {key.removeprefix('code.')} changed"
+    if key.startswith("versions."):
+        return f"{key.removeprefix('versions.')} changed"
+    values = f" from {old} to {new}"
+    return f"{key} changed{values if len(values) < 100 else ''}"
 
 
 def is_stale(project: BaseProject, folder: str) -> bool:
-    """Whether its result is from other settings or code, or from a job that did not finish."""
+    """Whether it has files from other settings or code, or from a job that did not finish."""
     place = project.results / folder
-    if not (place / SETTINGS).exists():
+    if not any((project.results / file).exists() for file in layout.outputs_of(folder)):
         return False
-    if _result_file(project, folder).exists():
-        return lineage_of(place).settings != project.job(folder).digest
-    return bool(changes_since_frozen(project, folder))
+    if not (place / SETTINGS).exists():
+        # Up to format 3, a mixture had no record of its own. `twa keep` writes one.
+        return bool(layout.match(layout.FIT, folder))
+    return lineage_of(place).settings != project.job(folder).digest
 
 
 def has_finished(project: BaseProject, folder: str) -> bool:
@@ -72,18 +74,12 @@ def has_finished(project: BaseProject, folder: str) -> bool:
     place = project.results / folder
     try:
         frozen, _ = read_frozen(place / SETTINGS)
-        if not _result_file(project, folder).exists():
+        if not (project.results / layout.result_of(folder)).exists():
             return False
     except UserError:
         return False
     # Version 0.1 wrote no lineage, and left no result behind a job that did not finish.
     return not (place / LINEAGE).exists() or lineage_of(place).settings == digest_of(frozen)
-
-
-def is_built(project: BaseProject, folder: str) -> bool:
-    """Whether it has a result that is up to date."""
-    files = project.results / folder / SETTINGS, _result_file(project, folder)
-    return all(file.exists() for file in files) and not is_stale(project, folder)
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:

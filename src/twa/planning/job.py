@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,17 +14,12 @@ from twa.storage import layout
 
 @dataclass(frozen=True)
 class Job:
-    """Its paths are relative to the results folder."""
+    """Paths are relative to the results folder."""
 
     folder: str
     spec: Spec
-    needs: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Its input files, by what they are."""
+    inputs: tuple[str, ...] = ()
     resources: Resources = Resources()  # noqa: RUF009 (it is immutable)
-
-    @cached_property
-    def inputs(self) -> list[str]:
-        return list(dict.fromkeys(path for paths in self.needs.values() for path in paths))
 
     @cached_property
     def upstream(self) -> list[str]:
@@ -39,6 +34,10 @@ class Job:
     @cached_property
     def digest(self) -> str:
         return digest_of(self.frozen)
+
+
+def distinct(*paths: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(paths))
 
 
 def digest_of(frozen: Mapping[str, Any]) -> str:

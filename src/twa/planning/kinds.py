@@ -15,10 +15,12 @@ from twa.settings.specs import (
     DataSpec,
     ExpertsSpec,
     FetchSpec,
+    FitSpec,
     FlatnessSpec,
     ResultSpec,
     RunSpec,
     Spec,
+    SplitSpec,
     TrialsSpec,
 )
 from twa.settings.toy import ToySpec
@@ -29,60 +31,66 @@ class FolderKind(NamedTuple):
     rule: str
     spec: type[Spec]
     plan: Callable[[BaseProject, dict[str, str], Code], Job]
-    """It is given the path's wildcards, and the hashes of the stages' modules."""
-    stages: dict[str, str]
-    """The module of each stage, in order."""
+    """It is given the path's wildcards, and the hash of the stage's module."""
+    stage: str
+    module: str
+    is_repeatable: bool = False
+    """Whether its job gives the same files every time, which a training on a GPU does not."""
 
 
-_FETCH = {"download": "twa.data.downloads.fetch"}
+_FETCH = FetchSpec, data_jobs.download, "download", "twa.data.downloads.fetch"
 KINDS = {
-    layout.DOWNLOAD: FolderKind("download_dataset", FetchSpec, data_jobs.download, _FETCH),
-    layout.PRETRAINED: FolderKind("download_weights", FetchSpec, data_jobs.download, _FETCH),
+    layout.DOWNLOAD: FolderKind("download_dataset", *_FETCH, is_repeatable=True),
+    layout.PRETRAINED: FolderKind("download_weights", *_FETCH, is_repeatable=True),
     layout.DATA: FolderKind(
-        "prepare", DataSpec, data_jobs.prepare, {"prepare": "twa.data.prepare"}
+        "prepare", DataSpec, data_jobs.prepare, "prepare", "twa.data.prepare", is_repeatable=True
     ),
-    layout.RUN: FolderKind("train", RunSpec, run_jobs.train, {"train": "twa.training.train"}),
+    layout.SEEDED_SPLIT: FolderKind(
+        "split", SplitSpec, data_jobs.split, "split", "twa.data.split", is_repeatable=True
+    ),
+    layout.RUN: FolderKind("train", RunSpec, run_jobs.train, "train", "twa.training.train"),
     layout.SEARCH: FolderKind(
-        "choose_trial", ChoiceSpec, searches.choose, {"choose": "twa.training.choice"}
+        "choose_trial", ChoiceSpec, searches.choose, "choose", "twa.training.choice"
     ),
     layout.EXPERTS: FolderKind(
-        "fine_tune_experts", ExpertsSpec, run_jobs.fine_tune, {"experts": "twa.training.experts"}
+        "fine_tune_experts", ExpertsSpec, run_jobs.fine_tune, "experts", "twa.training.experts"
     ),
+    layout.FIT: FolderKind("fit_selector", FitSpec, run_jobs.fit, "fit", "twa.strategies.fitting"),
     layout.RESULT: FolderKind(
-        "evaluate",
-        ResultSpec,
-        run_jobs.evaluate,
-        {"fit": "twa.strategies.fitting", "evaluate": "twa.analysis.evaluate"},
+        "evaluate", ResultSpec, run_jobs.evaluate, "evaluate", "twa.analysis.evaluate"
     ),
     layout.FLATNESS_TRIALS: FolderKind(
-        "perturb_weights", TrialsSpec, run_jobs.perturb, {"perturb": "twa.analysis.flatness.trials"}
+        "perturb_weights", TrialsSpec, run_jobs.perturb, "perturb", "twa.analysis.flatness.trials"
     ),
     layout.RESULT_FLATNESS: FolderKind(
         "gather_flatness",
         FlatnessSpec,
         summary_jobs.flatness,
-        {"flatness": "twa.analysis.flatness.gather"},
+        "flatness",
+        "twa.analysis.flatness.gather",
     ),
     layout.TOY_RUN: FolderKind(
-        "run_toy", ToySpec, run_jobs.toy, {"toy": "twa.analysis.toy.experiment"}
+        "run_toy", ToySpec, run_jobs.toy, "toy", "twa.analysis.toy.experiment"
     ),
     layout.SPLIT: FolderKind(
-        "summarize", SummarySpec, summary_jobs.summary, {"summarize": "twa.report.summary"}
+        "summarize", SummarySpec, summary_jobs.summary, "summarize", "twa.report.summary"
     ),
     layout.TABLE: FolderKind(
         "render_table",
         OutputSpec,
         partial(outputs.plan, "tables"),
-        {"table": "twa.report.render_table"},
+        "table",
+        "twa.report.render_table",
     ),
     layout.FIGURE: FolderKind(
         "render_figure",
         OutputSpec,
         partial(outputs.plan, "figures"),
-        {"figure": "twa.report.render_figure"},
+        "figure",
+        "twa.report.render_figure",
     ),
     layout.REPORT: FolderKind(
-        "render_report", ReportSpec, summary_jobs.report, {"report": "twa.report.paper.render"}
+        "render_report", ReportSpec, summary_jobs.report, "report", "twa.report.paper.render"
     ),
 }
 

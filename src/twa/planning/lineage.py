@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from twa.errors import UserError
+from twa.planning.named_files import Fingerprint, fingerprint, named_files
+from twa.settings.specs import Spec
 from twa.storage.files import read_json, write_json
 from twa.storage.layout import CHOICE, LINEAGE
 
@@ -20,6 +22,8 @@ class Lineage:
     """A hash of its result, as first written."""
     inputs: dict[str, str | None] = field(default_factory=dict)
     """The stamp that each folder before it had then."""
+    files: dict[str, Fingerprint] = field(default_factory=dict)
+    """The user's own files that it read."""
 
     def write(self, place: Path) -> None:
         write_json(place / LINEAGE, asdict(self))
@@ -35,6 +39,10 @@ def lineage_of(place: Path) -> Lineage:
 
 def stamps_of(results: Path, folders: Iterable[str]) -> dict[str, str | None]:
     return {folder: lineage_of(results / folder).stamp for folder in folders}
+
+
+def fingerprints_of(spec: Spec, results: Path) -> dict[str, Fingerprint]:
+    return {path: fingerprint(path) for path in named_files(spec, results)}
 
 
 def stamp_for(result: Path) -> str:

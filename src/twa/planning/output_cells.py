@@ -6,7 +6,7 @@ from typing import Literal
 from twa.errors import UserError
 from twa.planning.base import BaseProject
 from twa.planning.descriptions import CellDescription
-from twa.planning.frozen import is_built
+from twa.planning.due import is_built
 from twa.report.specs import CellSpec
 from twa.settings.resolve import count_domains, settings_for, targets_after
 from twa.storage import layout

@@ -8,8 +8,9 @@ from twa.planning.base import BaseProject
 from twa.planning.catalogue import Medium, description
 from twa.planning.departures import protocol_departures
 from twa.planning.descriptions import CellDescription, OutputDescription
-from twa.planning.frozen import changes_since_frozen, is_built
-from twa.planning.job import Job
+from twa.planning.due import is_built
+from twa.planning.frozen import changes_since_frozen
+from twa.planning.job import Job, distinct
 from twa.planning.output_cells import cell_spec, splits_of
 from twa.planning.output_notes import departure_notes, footnotes, missing_cell_notes, search_notes
 from twa.report.specs import OutputSpec
@@ -71,8 +72,7 @@ def plan(medium: Medium, project: BaseProject, wildcards: dict[str, str], code: 
         options=about.options,
         versions=versions,
     )
-    awaited = [] if partial else list(dict.fromkeys(inputs))
-    return Job(f"{root}{medium}/jobs/{name}", spec, {"measured": awaited})
+    return Job(f"{root}{medium}/jobs/{name}", spec, () if partial else distinct(*inputs))
 
 
 def _further_inputs(project: BaseProject, about: OutputDescription, budget: Budget) -> list[str]:

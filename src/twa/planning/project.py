@@ -8,7 +8,6 @@ from twa.planning.base import BaseProject
 from twa.planning.job import Job
 from twa.planning.kinds import KINDS
 from twa.settings.config import load_config, merged_config
-from twa.settings.home import find_home as find_home  # An earlier probe.smk imports it from here.
 from twa.settings.sections import Resources
 from twa.settings.specs import Runtime
 from twa.storage import layout
@@ -41,7 +40,7 @@ class Project(BaseProject):
     def _plan(self, folder: str) -> Job:
         pattern, wildcards = layout.kind_of(folder)
         kind = KINDS[pattern]
-        return kind.plan(self, wildcards, self.code_hashes(*kind.stages.values()))
+        return kind.plan(self, wildcards, self.code_hashes(kind.module))
 
     def runtime(self, resources: Resources, cores: int) -> Runtime:
         """For a job that runs in this process."""

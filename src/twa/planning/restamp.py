@@ -1,8 +1,6 @@
 """Keeping results across a change of code that the user knows to be harmless."""
 
-import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,20 +14,34 @@ from twa.planning.frozen import (
     is_stale,
     read_frozen,
 )
-from twa.planning.job import Job
-from twa.planning.lineage import Lineage, lineage_of, stamp_for, stamps_of
+from twa.planning.job import Job, digest_of
+from twa.planning.lineage import Lineage, fingerprints_of, lineage_of, stamp_for, stamps_of
 from twa.planning.project import Project
 from twa.report.specs import OutputSpec, SummarySpec
 from twa.settings.sections import WRITTEN_IF_CHANGED
 from twa.settings.specs import RunSpec
 from twa.storage import layout
 from twa.storage.files import read_json, write_json
-from twa.storage.layout import FACTS, METRICS, SETTINGS
+from twa.storage.layout import FACTS, FITTING, LINEAGE, METRICS, SETTINGS
 
 Change = tuple[str, Any, Any]
 """A setting, its old value and its new one."""
 _MOVED_DEFAULTS: list[Change] = [("selector.samples", "validation", "training")]
 """Defaults that a release changed, from and to. They came with the code, and count as code."""
+
+
+def add_records_of_fits(project: Project) -> None:
+    """Up to format 3, one record covered a strategy's fit and its evaluation. Each now has one."""
+    for folder in frozen_folders(project, Path()):
+        place = project.results / folder
+        is_shared = (place / FITTING).exists() and not (place / "fit" / SETTINGS).exists()
+        if is_shared and has_finished(project, folder):
+            frozen, upstream = read_frozen(place / SETTINGS)
+            frozen["folder"] = f"{folder}/fit"
+            if (place / LINEAGE).exists():
+                stamp, inputs = stamp_for(place / FITTING), lineage_of(place).inputs
+                Lineage(digest_of(frozen), stamp, inputs).write(place / "fit")
+            write_json(place / "fit" / SETTINGS, frozen | {"made_from": upstream})
 
 
 def keepable(project: Project, under: Iterable[Path]) -> list[str]:
@@ -89,9 +101,10 @@ def keep(project: Project, folder: str, reason: str) -> None:
     }
     if moved := [change for change in differences(before, now) if change in _MOVED_DEFAULTS]:
         record["settings"] = {key: old for key, old, _ in moved}
-    if (place / FACTS).exists():  # Strategies that are fitted later read it here.
-        facts = read_json(place / FACTS)
-        _rewrite(place / FACTS, facts | {"kept": [*facts.get("kept", []), record]})
+    result = project.results / layout.result_of(folder)
+    if result.name in (FACTS, FITTING):  # Later evaluations read it here.
+        facts = read_json(result)
+        write_json(result, facts | {"kept": [*facts.get("kept", []), record]})
     if (place / METRICS).exists():
         metrics = read_json(place / METRICS)
         provenance = metrics["provenance"]
@@ -99,13 +112,16 @@ def keep(project: Project, folder: str, reason: str) -> None:
             provenance["kept"].append(record)
             provenance["code"] = now["code"]
             provenance["settings"] = {k: v for k, v in now.items() if k not in ("folder", "code")}
-            _rewrite(place / METRICS, metrics)
-    _rewrite(place / SETTINGS, frozen_file(job))
+            write_json(place / METRICS, metrics)
+    write_json(place / SETTINGS, frozen_file(job))
+    # What an earlier release did not record is taken to be as it is now.
     lineage = lineage_of(place)
-    if not lineage.stamp:  # Version 0.1 wrote no lineage.
-        stamp = stamp_for(project.results / layout.result_of(folder))
-        lineage = Lineage(stamp=stamp, inputs=stamps_of(project.results, job.upstream))
-    replace(lineage, settings=job.digest).write(place)
+    Lineage(
+        settings=job.digest,
+        stamp=lineage.stamp or stamp_for(result),
+        inputs=stamps_of(project.results, job.upstream) | lineage.inputs,
+        files=lineage.files or fingerprints_of(job.spec, project.results),
+    ).write(place)
 
 
 def _same_settings(old: Any, new: Any, moves: list[Change], key: str = "") -> bool:
@@ -118,10 +134,3 @@ def _same_settings(old: Any, new: Any, moves: list[Change], key: str = "") -> bo
         shared = (old.keys() & new.keys()) - {"code"}
         return all(_same_settings(old[k], new[k], moves, f"{key}.{k}".lstrip(".")) for k in shared)
     return old == new or (key, old, new) in moves
-
-
-def _rewrite(file: Path, content: Mapping[str, Any]) -> None:
-    """The rules of an earlier `twa init` go by the time of modification, so that must stay."""
-    times = file.stat()
-    write_json(file, content)
-    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -1,48 +1,78 @@
-"""What the rules ask of a project besides inputs: paths, resources, commands and messages."""
+"""What the rules ask of a project: inputs, resources, groups, commands and messages."""
 
-import json
 import os
+import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import twa
-from twa.errors import UserError
-from twa.planning.catalogue import Medium, paper_outputs
-from twa.planning.cost_estimate import gpu_warning
-from twa.planning.extras import missing_extras
-from twa.planning.frozen import frozen_file, is_built, is_stale
+from twa.errors import plain_errors
+from twa.machine.imports import gc_paused
+from twa.planning.catalogue import Medium, output_names, paper_outputs
+from twa.planning.groups import GROUP, group_of
 from twa.planning.job import Job
+from twa.planning.named_files import named_files
+from twa.planning.plans import Plan, read_plan
 from twa.planning.project import Project
 from twa.settings.sections import Resources
 from twa.storage import layout
 
 Wildcards = Mapping[str, str]
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Snakemake would bury the message in a traceback of its own."""
-    try:
-        yield
-    except UserError as error:
-        sys.exit(f"Error: {error}")
+Patterns = str | Sequence[str]
+InputFunction = Callable[[Wildcards], list[str]]
 
 
 class RuleValues:
-    def __init__(self, home: str, overrides: Mapping[str, Any], is_checked: bool = False) -> None:
-        with plain_errors():
-            self.project = Project(Path(home), overrides, is_checked=is_checked)
+    """A `folder` is the pattern of a job's folder, such as "results/data/{dataset}"."""
+
+    def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
+        # A cluster's job reads the rules twice more. It goes by its plan, and needs no torch.
+        self._in_cluster_job = not workflow.is_main_process
+        with (
+            plain_errors(),
+            gc_paused(),
+        ):  # Checking the config imports every plug-in that it names.
+            home = Path(workflow.basedir)
+            self.project = Project(home, overrides, is_checked=self._in_cluster_job)
         self.config = self.project.config
+        self._workflow = workflow
 
     def path(self, *parts: str) -> str:
         return self.project.results.joinpath(*parts).as_posix()
 
-    def command(self, wildcards: Wildcards, output: Any) -> str:
-        """Snakemake does not track a param that takes `output`, so changing it reruns nothing."""
+    def needed(self, folder: str, fitting: Patterns = (), besides: Patterns = ()) -> InputFunction:
+        """The job's inputs that fit the patterns, or else all `besides` some.
+
+        Its settings decide which there are, and their wildcards need not be the job's own.
+        """
+
+        def paths(wildcards: Wildcards) -> list[str]:
+            inputs = map(self.path, self._plan(folder, wildcards).inputs)
+            if fitting:
+                return [path for path in inputs if _fits(path, fitting)]
+            return [path for path in inputs if not _fits(path, besides)]
+
+        return paths
+
+    def named_files(self, folder: str) -> InputFunction:
+        """The user's own files and folders that a dataset plug-in's settings name."""
+
+        def paths(wildcards: Wildcards) -> list[str]:
+            if self._in_cluster_job:
+                return []
+            named = named_files(self._job(folder, wildcards).spec, self.project.results)
+            return [path for path in named if "{" not in path]  # It would be read as a wildcard.
+
+        return paths
+
+    def described(self, medium: Medium) -> str:
+        """An expression for the names in workflow/. Others are free for users' rules."""
+        return "|".join(map(re.escape, output_names(self.project, medium))) or "(?!)"
+
+    def command(self, wildcards: Wildcards) -> str:
         config = self.config
         words = ["python", "-P", "-m", "twa", "stage", f"--downloads={config.downloads}"]
         words += [f"--device={config.device}", f"--checkpoint-minutes={config.checkpoint_minutes}"]
@@ -50,38 +80,16 @@ class RuleValues:
             words += [f"--mirror={source}={address}" for address in addresses]
         return shlex.join(words)
 
-    def _job(self, pattern: str, wildcards: Wildcards) -> Job:
-        with plain_errors():
-            return self.project.job(pattern.format(**dict(wildcards.items())))
+    def threads(self, folder: str) -> Callable[[Wildcards], int]:
+        return lambda wildcards: self._plan(folder, wildcards).resources.threads
 
-    def frozen_text(self, wildcards: Wildcards) -> str:
-        return json.dumps({"format": 1, **frozen_file(self._job("{folder}", wildcards))}, indent=1)
-
-    def is_stale(self, wildcards: Wildcards, pattern: str = "{folder}") -> bool:
-        job = self._job(pattern, wildcards)
-        self.check_extras(job)
-        return is_stale(self.project, job.folder)
-
-    def check_extras(self, job: Job) -> None:
-        """A missing extra stops a run before any job starts. `twa plan` lists them instead."""
-        if "--summary" in sys.argv:  # This is how `twa plan` runs Snakemake.
-            return
-        missing = missing_extras([job])
-        if missing and not is_built(self.project, job.folder):
-            sys.exit(f"Error: {missing[0]}")
-
-    def threads(self, pattern: str) -> Callable[[Wildcards], int]:
-        return lambda wildcards: self._job(pattern, wildcards).resources.threads
-
-    def resources(self, pattern: str) -> dict[str, Any]:
-        return self.requests(lambda wildcards: self._job(pattern, wildcards).resources)
-
-    def requests(self, resources: Callable[[Wildcards], Resources]) -> dict[str, Any]:
+    def resources(self, folder: str) -> dict[str, Any]:
         """A function for each of Snakemake's resources. Each retry asks for more."""
 
         def asked(name: str) -> Callable[[Wildcards, int], Any]:
             def value(wildcards: Wildcards, attempt: int) -> Any:
-                return getattr(self.config.slurm.request(resources(wildcards), attempt), name)
+                resources = self._plan(folder, wildcards).resources
+                return getattr(self.config.slurm.request(resources, attempt), name)
 
             return value
 
@@ -89,7 +97,21 @@ class RuleValues:
         named = vars(self.config.slurm.request(Resources()))
         return {name: asked(name) for name, value in named.items() if value}
 
-    def paper_files(self, medium: Medium) -> Callable[[Wildcards], list[str]]:
+    def group(self, folder: str) -> Callable[[Wildcards], str | None]:
+        def name(wildcards: Wildcards) -> str | None:
+            if not self._is_grouping():
+                return None
+            group = group_of(self._job(folder, wildcards))
+            self._workflow.parent_groupids[group] = GROUP  # Whose `group-components` apply.
+            self._workflow.register_resource("slot", 1)
+            return group
+
+        return name
+
+    def slot(self, wildcards: Wildcards) -> int | None:
+        return 1 if self._is_grouping() else None
+
+    def paper_files(self, medium: Medium) -> InputFunction:
         """What `snakemake tables` or `snakemake figures` stands for at the configured budget."""
         budget = self.config.budget
         folder = f"{layout.prefix_of(budget)}{medium}"
@@ -102,35 +124,25 @@ class RuleValues:
 
         return paths
 
-    def warn_if_without_gpu(self, trainings: list[str]) -> None:
-        """For the folders that are about to be trained on this machine."""
-        if warning := gpu_warning(self.project, [self.project.job(each) for each in trainings]):
-            print(f"Warning: {warning}", file=sys.stderr)
+    def _is_grouping(self) -> bool:
+        """The profile decides. Inside a cluster's job, the members run one by one."""
+        components = self._workflow.group_settings.group_components
+        return GROUP in components and not self._in_cluster_job
 
-    def closing_words(self, targets: list[str]) -> str:
-        """The table or summary that was asked for, and where the results are."""
-        files = [Path(target) for target in targets if Path(target).is_file()]
-        if not files:
-            return ""
-        lines = [""]
-        if shown := _file_to_show(files):
-            lines.append(shown.read_text(encoding="utf-8"))
-        lines.append("Results:")
-        lines += dict.fromkeys(f"  {_with_all_formats(file)}" for file in files)
-        return "\n".join(lines)
+    def _job(self, folder: str, wildcards: Wildcards) -> Job:
+        place = Path(folder.format(**dict(wildcards.items())))
+        with plain_errors():
+            return self.project.job(place.relative_to(self.project.results).as_posix())
+
+    def _plan(self, folder: str, wildcards: Wildcards) -> Job | Plan:
+        if self._in_cluster_job:
+            return read_plan(Path(folder.format(**dict(wildcards.items())), layout.PLANNED))
+        return self._job(folder, wildcards)
 
 
-def _file_to_show(files: list[Path]) -> Path | None:
-    """The table if there is just one, or else the first summary."""
-    tables = {file.with_suffix(".md") for file in files if file.parent.name == "tables"}
-    if len(tables) == 1:
-        return tables.pop()
-    return next((file for file in files if file.name == layout.SUMMARY), None)
-
-
-def _with_all_formats(file: Path) -> Path:
-    formats = {"tables": ".{tex,md,csv}", "figures": ".{pdf,png,csv}"}
-    return file.with_suffix(formats.get(file.parent.name, file.suffix))
+def _fits(path: str, patterns: Patterns) -> bool:
+    listed = [patterns] if isinstance(patterns, str) else patterns
+    return any(layout.match(pattern, path) is not None for pattern in listed)
 
 
 def use_this_python() -> None:

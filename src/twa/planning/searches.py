@@ -4,7 +4,7 @@
 
 from twa.errors import UserError
 from twa.planning.base import BaseProject
-from twa.planning.job import Job
+from twa.planning.job import Job, distinct
 from twa.settings import resolve
 from twa.settings.base import Needs
 from twa.settings.config import Config
@@ -35,13 +35,6 @@ def numbered(config: Config, name: str) -> list[str]:
         variants = [f"{each}-{number}" if each == search else each for each in variants_in(name)]
         names.append("+".join([bare(name), *variants]))
     return names
-
-
-def unnumbered(config: Config, name: str) -> str:
-    """The name that a trial's comes from, without a judge: `erm+tuned` for `erm+tuned-3`."""
-    variants = variants_in(name)
-    searches = [each if each in config.variants else each.rpartition("-")[0] for each in variants]
-    return "+".join([bare(name), *searches])
 
 
 def trials_of(config: Config, run: Run) -> list[Run]:
@@ -102,7 +95,7 @@ def choose(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
         versions={trial.metrics: project.job(trial.folder).digest for trial in trials},
         may_diverge=is_trial(config, run.algorithm),
     )
-    return Job(layout.folder_of(choice), spec, {"trials": facts, "scores": list(spec.versions)})
+    return Job(layout.folder_of(choice), spec, distinct(*facts, *spec.versions))
 
 
 def _backtest_targets(project: BaseProject, split: Split) -> str:

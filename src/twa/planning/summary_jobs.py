@@ -3,7 +3,7 @@
 from twa.errors import UserError, suggest
 from twa.planning.base import BaseProject
 from twa.planning.catalogue import MEDIA, output_names, paper_labels, paper_outputs
-from twa.planning.job import Job
+from twa.planning.job import Job, distinct
 from twa.planning.only_settings import is_wanted
 from twa.planning.outputs import file_hash
 from twa.report.paper.spec import ReportSpec, Statements
@@ -38,7 +38,7 @@ def summary(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
         seeds=config.seeds,
         versions={result.metrics: project.job(result.folder).digest for result in results},
     )
-    return Job(split.folder, spec, {"metrics": list(spec.versions)})
+    return Job(split.folder, spec, tuple(spec.versions))
 
 
 def flatness(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
@@ -54,7 +54,7 @@ def flatness(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job
         result=result,
         versions={f"{folder}/{layout.TRIALS}": project.job(folder).digest for folder in folders},
     )
-    return Job(result.flatness, spec, {"trials": list(spec.versions)})
+    return Job(result.flatness, spec, tuple(spec.versions))
 
 
 def report(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
@@ -62,7 +62,7 @@ def report(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
     root = wildcards["budget"] + wildcards["partial"]
     templates = sorted(source_file("twa.report").with_name("templates").iterdir())
     versions = {file.name: file_hash(file) for file in templates}
-    outputs, absent, measured, drawn = {}, [], [], []
+    outputs, absent, measured, drawn = {}, [], list[str](), []
     for medium in MEDIA:
         names = paper_outputs(project, medium, budget)
         labels = paper_labels(project, medium)
@@ -83,7 +83,7 @@ def report(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
         statements=_statements(project),
         versions=versions,
     )
-    return Job(f"{root}report", spec, {"measured": list(dict.fromkeys(measured)), "drawn": drawn})
+    return Job(f"{root}report", spec, distinct(*measured, *drawn))
 
 
 def _statements(project: BaseProject) -> Statements:

@@ -57,8 +57,8 @@ def _agree(first: Stamps, second: Stamps) -> bool:
 
 
 def _copy(source: Path, folder: Path, files: list[str]) -> None:
-    for name in (layout.CHECKPOINT, *layout.BY_PRODUCTS[layout.RUN]):  # Of an earlier training.
-        (folder / name).unlink(missing_ok=True)
+    for earlier in folder.glob("*.safetensors"):  # Those of an earlier training.
+        earlier.unlink()
     for name in files:
         with replacing(folder / name) as scratch:
             shutil.copyfile(source / name, scratch)

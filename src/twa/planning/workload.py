@@ -5,7 +5,7 @@ The unit is one sample in a step of training. Every algorithm is counted as if i
 
 from twa.settings.base import DatasetSettings
 from twa.settings.sections import Training
-from twa.settings.specs import ExpertsSpec, ResultSpec, RunSpec, TrialsSpec
+from twa.settings.specs import ExpertsSpec, FitSpec, ResultSpec, RunSpec, TrialsSpec
 
 _FORWARD_PASS = 1 / 3
 """The backward pass costs about twice as much."""
@@ -25,7 +25,9 @@ def workload(spec: RunSpec) -> float:
     if isinstance(spec, TrialsSpec):
         trials, moves = spec.last - spec.first + 1, sum(radius > 0 for radius in spec.radii)
         return scoring * (1 + trials * moves)
-    return scoring + _selecting(spec)
+    if isinstance(spec, FitSpec) and spec.selector:
+        return _selecting(spec)
+    return scoring  # A fit without a selector is taken to cost as much as an evaluation.
 
 
 def domain_size(dataset: DatasetSettings) -> float:
@@ -57,7 +59,6 @@ def _fine_tuning(spec: ExpertsSpec, trained: float) -> float:
 
 def _selecting(spec: ResultSpec) -> float:
     """Each member of the mixture sees each sample that the selector draws."""
-    if not spec.selector:
-        return 0
+    assert spec.selector
     members = tuned_sources(spec) if spec.experts else spec.recording.snapshots
     return _FORWARD_PASS * members * spec.selector.steps * spec.selector.batch

@@ -217,6 +217,9 @@ class Needs:
 class StrategySettings(Strict):
     """Base of a strategy's `Settings`."""
 
+    needs_fitting: ClassVar[bool] = True
+    """False if `fit` only names recorded weights. It then runs within the evaluation."""
+
     def needs(self, sources: int, targets: int) -> Needs:
         raise NotImplementedError
 

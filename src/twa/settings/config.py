@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 
 from twa.errors import UserError, suggest
 from twa.settings.base import Count, Positive, Strict, Whole, checked
-from twa.settings.plugins import PACKAGES, Family, built_in, settings_class
+from twa.settings.plugins import PACKAGES, BrokenPlugin, Family, built_in, settings_class
 from twa.settings.search import SearchSettings, as_layer
 from twa.settings.sections import Experts, Flatness, Recording, Resources, Selection, Training
 from twa.settings.slurm import Slurm
@@ -49,6 +50,7 @@ def _splits(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Recordings = Annotated[tuple[Recorded, ...], BeforeValidator(_all_or_listed)]
 Name = Annotated[str, AfterValidator(_fits_a_path)]
 Folder = Annotated[str, AfterValidator(_folder)]
 Address = Annotated[str, Field(pattern="^https?://.")]
@@ -98,6 +100,8 @@ class Recipe(Changes):
     flatness: Flatness = Flatness()
     resources: Resources = Resources()
     methods: Names = ()
+    record: Recordings = RECORDINGS
+    """The weights that a training keeps, though no planned result reads them."""
 
 
 class Config(Strict):
@@ -111,8 +115,8 @@ class Config(Strict):
     seeds: Annotated[tuple[Whole, ...], Field(min_length=1)] = (0, 1, 2)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     checkpoint_minutes: Positive = 10.0
-    record: Annotated[tuple[Recorded, ...], BeforeValidator(_all_or_listed)] = ()
-    """What every training keeps, though no planned result reads it."""
+    record: Recordings = ()
+    """What every training keeps, whatever its recipe says."""
     slurm: Slurm = Slurm()
 
     only_methods: Names = ()
@@ -129,6 +133,8 @@ class Config(Strict):
     recipes: dict[str, Recipe] = Field(default_factory=dict)
     variants: dict[Name, Variant] = Field(default_factory=dict)
     toy: Toy = Toy()
+    custom: dict[str, Any] = Field(default_factory=dict)
+    """For a user's own rules. Nothing here reads it."""
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -210,7 +216,8 @@ def _check_options(
     config: Config, family: Family, name: str, changes: dict[str, Any], where: str
 ) -> None:
     module, options = config.entry(family, name)
-    checked(settings_class(module), layered(options, changes), where)
+    with suppress(BrokenPlugin):  # Whoever uses it is told.
+        checked(settings_class(module), layered(options, changes), where)
 
 
 def _check_names(config: Config, family: Family, names: tuple[str, ...], where: str) -> None:
@@ -250,12 +257,17 @@ def _check_variant(config: Config, variant: Changes, where: str) -> None:
     """A variant does not say whose it is, so its keys must be those of some plug-in."""
     for section, family in SECTIONS.items():
         for key in getattr(variant, section):
-            known = {
-                field
-                for name in config.names(family)
-                for field in settings_class(config.entry(family, name)[0]).model_fields
-            }
-            if key not in known:
+            known = _keys_of(config, family)
+            if known is not None and key not in known:
                 raise UserError(
                     f"Unknown setting '{where}.{section}.{key}'. {suggest(key, sorted(known))}"
                 )
+
+
+def _keys_of(config: Config, family: Family) -> set[str] | None:
+    """The settings of all its plug-ins. They are unknown while one cannot be imported."""
+    modules = [config.entry(family, name)[0] for name in config.names(family)]
+    try:
+        return {key for module in modules for key in settings_class(module).model_fields}
+    except BrokenPlugin:
+        return None

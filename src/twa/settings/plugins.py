@@ -24,6 +24,10 @@ PACKAGES: dict[Family, str] = {
 }
 
 
+class BrokenPlugin(UserError):
+    """A plug-in's module cannot be imported, or has no settings."""
+
+
 class Plugin(Strict):
     """A module, and every one of its settings."""
 
@@ -65,14 +69,14 @@ def source_file(module: str) -> Path:
             spec = None
         found = spec.origin if spec else None
     if not found or not Path(found).is_file():
-        raise UserError(f"There is no module '{module}'.")
+        raise BrokenPlugin(f"There is no module '{module}'.")
     return Path(found).absolute()
 
 
 def settings_class(module: str) -> type[Strict]:
     settings = getattr(import_plugin(module), "Settings", None)
     if not (isinstance(settings, type) and issubclass(settings, Strict)):
-        raise UserError(f"The module '{module}' needs a class Settings: see docs/extending.md.")
+        raise BrokenPlugin(f"The module '{module}' needs a class Settings: see docs/extending.md.")
     return settings
 
 
@@ -80,12 +84,12 @@ def import_plugin(module: str) -> ModuleType:
     file = source_file(module)
     try:
         return _imported_file(file) if module.endswith(".py") else importlib.import_module(module)
-    except UserError:
-        raise
-    except Exception as error:
+    except UserError as error:
+        raise BrokenPlugin(str(error)) from None
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         line = "".join([f", line {f.lineno}" for f in frames if f.filename == str(file)][-1:])
-        raise UserError(f"Cannot import {file}{line}. {type(error).__name__}: {error}") from None
+        raise BrokenPlugin(f"Cannot import {file}{line}. {type(error).__name__}: {error}") from None
 
 
 @cache

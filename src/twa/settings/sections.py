@@ -157,8 +157,6 @@ class Resources(Strict):
     """What one training asks for. Changing it reruns nothing."""
 
     gpus: Annotated[Whole, Field(le=1)] = 1
-    runs_per_gpu: Count = 1
-    """How many such jobs may share one GPU under Slurm."""
     threads: Count = 1
     memory_gb: Positive = 4.0
     hours: Positive = 1.0

@@ -27,7 +27,6 @@ class Request:
     runtime: int
     mem_mb: int
     gpu: int
-    runs_per_gpu: int
     gpu_model: str | None
     gres: str | None
     slurm_account: str | None
@@ -92,21 +91,14 @@ class Slurm(Strict):
 
     def request(self, resources: Resources, attempt: int = 1) -> Request:
         """Each retry asks for more time and memory, up to the site's limits."""
-        minutes = math.ceil(60 * max(resources.hours, 0.25) * attempt)
-        if self.max_hours:
-            minutes = max(1, min(minutes, int(60 * self.max_hours)))
         megabytes = 1000 * resources.memory_gb * (attempt + 1) / 2
-        # A retry runs alone, because sharing a GPU may be why it failed.
-        runs_per_gpu = resources.runs_per_gpu if resources.gpus and attempt == 1 else 1
         if self.max_memory_gb:
             megabytes = min(megabytes, 1000 * self.max_memory_gb)
-            runs_per_gpu = min(runs_per_gpu, int(1000 * self.max_memory_gb // megabytes))
         gpu_keys = self if resources.gpus else Slurm()
         return Request(
-            runtime=minutes,
+            runtime=self.allowed_minutes(math.ceil(60 * resources.hours * attempt)),
             mem_mb=int(megabytes),
             gpu=resources.gpus,
-            runs_per_gpu=runs_per_gpu,
             gpu_model=gpu_keys.gpu_model,
             gres=gpu_keys.gres,
             slurm_account=gpu_keys.gpu_account or self.account,
@@ -115,6 +107,9 @@ class Slurm(Strict):
             constraint=gpu_keys.gpu_constraint or self.constraint,
             slurm_cluster=gpu_keys.gpu_cluster or self.cluster,
         )
+
+    def allowed_minutes(self, minutes: int) -> int:
+        return max(1, min(minutes, int(60 * self.max_hours))) if self.max_hours else minutes
 
     def last_flags(self, minutes: int, gpus: int, model: str | None, gres: str | None) -> list[str]:
         """The end of an sbatch command: the GPU, `extra`, and a signal before the time limit."""

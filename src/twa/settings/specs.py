@@ -49,6 +49,16 @@ class DataSpec(Spec):
         return DATA.format(dataset=self.name)
 
 
+class SplitSpec(Spec):
+    file: str
+    store: str
+    dataset: Plugin
+    sources: int
+    targets: int
+    validation: float
+    seed: int
+
+
 class Tunable(Strict):
     model: Plugin
     algorithm: Plugin
@@ -91,6 +101,10 @@ class RunSpec(Tunable, Spec):
     def store(self) -> str:
         return DATA.format(dataset=self.run.split.dataset)
 
+    @property
+    def split_rows(self) -> str:
+        return self.run.split_rows(self.training.validation)
+
 
 class ExpertsSpec(RunSpec):
     name: str
@@ -127,6 +141,14 @@ class ResultSpec(RunSpec):
     def needs(self) -> Needs:
         needs: Needs = self.strategy.declared().needs(self.sources, self.targets)
         return needs
+
+    @property
+    def needs_fitting(self) -> bool:
+        return bool(self.strategy.declared().needs_fitting)
+
+
+class FitSpec(ResultSpec):
+    """The fitting of a result's strategy, apart from its evaluation."""
 
 
 class TrialsSpec(ResultSpec):

@@ -95,8 +95,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, content: Mapping[str, Any], version: int = 1) -> None:
-    text = json.dumps({"format": version, **content}, indent=1, allow_nan=False)
+def write_json(
+    path: Path, content: Mapping[str, Any], version: int = 1, indent: int | None = 1
+) -> None:
+    text = json.dumps({"format": version, **content}, indent=indent, allow_nan=False)
     write_text(path, text + "\n")
 
 

@@ -9,6 +9,8 @@ from typing import Literal, get_args
 from twa.errors import UserError
 
 Budget = Literal["paper", "cpu"]
+Recorded = Literal["initial", "last", "best", "snapshots", "valley", "tails"]
+RECORDINGS: tuple[Recorded, ...] = get_args(Recorded)
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 _WITH_VARIANTS = rf"{NAME}(?:\+{NAME})*"
@@ -25,17 +27,20 @@ WILDCARDS = {
     "strategy": rf"(?!experts/){_WITH_VARIANTS}(?:{ON_SOURCES})?",
     "of_strategy": rf"(?:/{_WITH_VARIANTS})?",
     "name": NAME,
-    "token": "turn-[0-9a-f]{8}",
+    "share": r"[0-9][0-9.e-]*",
+    "recording": "|".join(RECORDINGS),
 }
 
 DATA = "data/{dataset}"
 DOWNLOAD = DATA + "/download"
+SEEDED_SPLIT = DATA + "/splits/{targets}/validation{share}/seed{seed}"
 PRETRAINED = "pretrained/{model}"
 SPLIT = "{budget}runs/{dataset}/{model}/{targets}"
 RUN = SPLIT + "/{algorithm}/seed{seed}"
 SEARCH = SPLIT + "/{algorithm}/search{of_strategy}"
 EXPERTS = RUN + "/experts/{name}"
 RESULT = RUN + "/{strategy}"
+FIT = RESULT + "/fit"
 RESULT_FLATNESS = RESULT + "/flatness"
 FLATNESS_TRIALS = RESULT_FLATNESS + "/trials{name}"
 TOY_RUN = "toy/seed{seed}"
@@ -43,18 +48,13 @@ REPORT = "{budget}{partial}report"
 TABLE = "{budget}{partial}tables/jobs/{name}"
 FIGURE = "{budget}{partial}figures/jobs/{name}"
 
-Recorded = Literal["initial", "last", "best", "snapshots", "valley", "tails"]
-RECORDINGS: tuple[Recorded, ...] = get_args(Recorded)
-
 SETTINGS = "settings.json"
 """In each folder, the frozen settings that its files were made with."""
 PLANNED = "planned.json"
 """The settings that the folder's next job is to run with."""
 LINEAGE = "lineage.json"
 """In each folder, whether its job finished, and what it was made from."""
-TURN = "turn.json"
-"""The folders that a training's next job is to make."""
-RECEIPT = "receipt.json"
+RECEIPT, SPLIT_ROWS = "receipt.json", "split.json"
 STORE, INPUTS, ROWS = "store.json", "inputs.bin", "rows.bin"
 FACTS, HISTORY, EXPERT_WEIGHTS = "training.json", "history.csv", "experts.safetensors"
 CHECKPOINT, CHOICE = "checkpoint.safetensors", "choice.json"
@@ -66,9 +66,11 @@ RESULTS = {
     DOWNLOAD: RECEIPT,
     PRETRAINED: RECEIPT,
     DATA: STORE,
+    SEEDED_SPLIT: SPLIT_ROWS,
     RUN: FACTS,
     SEARCH: CHOICE,
     EXPERTS: FACTS,
+    FIT: f"../{FITTING}",
     RESULT: METRICS,
     FLATNESS_TRIALS: TRIALS,
     RESULT_FLATNESS: FLATNESS,
@@ -80,12 +82,14 @@ RESULTS = {
 }
 """For each kind of folder, the file that its job writes last."""
 
-BY_PRODUCTS = {
+_OTHER_OUTPUTS = {
+    DATA: (INPUTS, ROWS),
     RUN: (HISTORY, *(f"{name}.safetensors" for name in RECORDINGS)),
     EXPERTS: (EXPERT_WEIGHTS,),
-    RESULT: (MIXTURE, FITTING, PREDICTIONS),
+    FIT: (f"../{MIXTURE}",),
+    RESULT: (PREDICTIONS,),
 }
-"""The other files of the folders that a turn makes. A folder stays finished without them."""
+"""A folder stays finished without these."""
 
 
 def prefix_of(budget: Budget) -> str:
@@ -107,14 +111,17 @@ def budget_of(prefix: str) -> Budget:
 
 @cache
 def _expression(pattern: str) -> re.Pattern[str]:
-    return re.compile(re.sub(r"{(\w+)}", lambda m: f"(?P<{m[1]}>{WILDCARDS[m[1]]})", pattern))
+    literal = re.escape(pattern)
+    return re.compile(re.sub(r"\\{(\w+)\\}", lambda m: f"(?P<{m[1]}>{WILDCARDS[m[1]]})", literal))
 
 
 def folder_of(path: str) -> str:
-    """The folder whose job makes a file. What is drawn lies outside its job's folder."""
+    """The folder whose job makes a file. A mixture and a drawing lie outside that folder."""
     folder, _, name = path.rpartition("/")
     if folder.removeprefix("cpu/").removeprefix("partial/") in ("tables", "figures"):
         return f"{folder}/jobs/{name.partition('.')[0]}"
+    if name in (MIXTURE, FITTING):
+        return f"{folder}/fit"
     if name in ("report.html", "numbers.tex"):
         return path.removesuffix(name) + "report"
     return folder
@@ -134,13 +141,9 @@ def result_of(folder: str) -> str:
     return normpath(f"{folder}/{RESULTS[pattern].format(**wildcards)}")
 
 
-def is_made_by_a_stage(path: str) -> bool:
-    return any(match(pattern, folder_of(path)) is not None for pattern in RESULTS)
-
-
-def is_by_product(path: str) -> bool:
-    folder, _, name = path.rpartition("/")
-    return any(name in names and match(kind, folder) for kind, names in BY_PRODUCTS.items())
+def outputs_of(folder: str) -> list[str]:
+    others = _OTHER_OUTPUTS.get(kind_of(folder)[0], ())
+    return [result_of(folder), *(normpath(f"{folder}/{name}") for name in others)]
 
 
 def match(pattern: str, folder: str) -> dict[str, str] | None:
@@ -203,6 +206,11 @@ class Run:
         algorithm = self.algorithm.partition("@")[0]
         return replace(self, algorithm=f"{algorithm}@{strategy}" if strategy else algorithm)
 
+    def split_rows(self, validation: float) -> str:
+        """Its file of held-out rows, which every model, algorithm and budget shares."""
+        folder = SEEDED_SPLIT.format(**vars(self.split), share=validation, seed=self.seed)
+        return f"{folder}/{SPLIT_ROWS}"
+
     def recording(self, name: str) -> str:
         return f"{self.folder}/{name}.safetensors"
 
@@ -223,6 +231,10 @@ class Result:
     @property
     def folder(self) -> str:
         return f"{self.run.folder}/{self.strategy}"
+
+    @property
+    def fit(self) -> str:
+        return f"{self.folder}/fit"
 
     @property
     def metrics(self) -> str:

@@ -8,7 +8,7 @@ from twa.errors import Diverged
 from twa.machine.provenance import stage_record
 from twa.settings.specs import ResultSpec, Runtime
 from twa.storage import layout
-from twa.storage.files import write_json
+from twa.storage.files import read_json, write_json
 from twa.strategies.base import Mixture, TrainedRun
 
 
@@ -27,6 +27,14 @@ def fit_strategy(trained: TrainedRun) -> tuple[Mixture, dict[str, Any]]:
         # It is a search's trial, and loses. The choice must not wait for it, so it leaves a result.
         mixture = Mixture.equal([snapshot(trained.new_model())], diverged=str(error))
     return mixture, stage_record(trained.setup.device, time.monotonic() - started, trained.runtime)
+
+
+def fitted_mixture(trained: TrainedRun) -> tuple[Mixture, dict[str, Any]]:
+    """What the fit stage wrote. A strategy with nothing to fit gives its mixture on the spot."""
+    if not trained.spec.needs_fitting:
+        return fit_strategy(trained)
+    folder = trained.runtime.results / trained.spec.result.folder
+    return Mixture.load(folder / layout.MIXTURE), read_json(folder / layout.FITTING)
 
 
 def run(spec: ResultSpec, runtime: Runtime) -> None:

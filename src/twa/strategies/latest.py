@@ -5,6 +5,7 @@ from twa.strategies.base import Mixture, TrainedRun
 
 
 class Settings(StrategySettings):
+    needs_fitting = False
     experts: str = "recent"
 
     def needs(self, sources: int, targets: int) -> Needs:

@@ -5,6 +5,8 @@ from twa.strategies.base import Mixture, TrainedRun
 
 
 class Settings(StrategySettings):
+    needs_fitting = False
+
     def needs(self, sources: int, targets: int) -> Needs:
         return Needs(recordings=("tails",))
 

@@ -5,6 +5,7 @@ from twa.strategies.base import Mixture, TrainedRun
 
 
 class Settings(StrategySettings):
+    needs_fitting = False
     zone: Count | None = None
     """Average this many last steps of training instead, whatever the valley (Figure 3a)."""
 

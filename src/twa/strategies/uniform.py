@@ -5,6 +5,7 @@ from twa.strategies.base import Mixture, TrainedRun
 
 
 class Settings(StrategySettings):
+    needs_fitting = False
     snapshots: Count | None = None
     """How many of the recorded snapshots to use; all by default."""
 

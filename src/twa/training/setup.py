@@ -25,7 +25,7 @@ from twa.settings.specs import RunSpec, Runtime
 
 
 class Setup:
-    """`data` is by default the run's store on disk.
+    """`data` is by default the run's store on disk, with its file of held-out rows.
 
     The scales of columns and labels are learnt, unless the `facts` of a training give them.
     """
@@ -42,7 +42,9 @@ class Setup:
         self._generator = torch.Generator()
         if self.device.type == "cuda" and not runtime.is_guest:
             choose_kernels(spec.training.deterministic)
-        self.sources = Sources(self.data, spec.sources, spec.training.validation, spec.run.seed)
+        split = None if data else runtime.results / spec.split_rows
+        share, seed = spec.training.validation, spec.run.seed
+        self.sources = Sources(self.data, spec.sources, share, seed, split)
         store, (backbone, settings) = self.sources.store, spec.model.load()
         self.preprocessing = Preprocessing(
             columns=(facts or {}).get("columns") or self._learn_columns(settings.takes_time),

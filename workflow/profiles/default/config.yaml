@@ -12,8 +12,6 @@ __definitions__:
 # Stages report their own progress. A dry run keeps Snakemake's account of each job.
 ?if not any(word.startswith(("-n", "--dry", "-p", "--verbose")) for word in sys.argv):
   quiet: [rules, host]
-# Each folder's settings.json decides what is stale, so editing a rule retrains nothing.
-rerun-triggers: mtime
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy

@@ -16,6 +16,7 @@ from twa.settings.specs import Runtime, TrialsSpec
 from twa.storage import layout
 from twa.storage.files import write_json
 from twa.strategies.base import Mixture, TrainedRun, with_time
+from twa.strategies.fitting import fitted_mixture
 
 
 def perturb(
@@ -54,8 +55,7 @@ def perturb(
 
 
 def run(spec: TrialsSpec, runtime: Runtime) -> None:
-    mixture = Mixture.load(runtime.results / spec.result.folder / layout.MIXTURE)
-    found = perturb(
-        TrainedRun(spec, runtime), mixture, range(spec.first, spec.last + 1), spec.radii
-    )
+    trained = TrainedRun(spec, runtime)
+    mixture, _ = fitted_mixture(trained)
+    found = perturb(trained, mixture, range(spec.first, spec.last + 1), spec.radii)
     write_json(runtime.results / spec.result.trials(spec.first, spec.last) / layout.TRIALS, found)
