@@ -177,6 +177,7 @@ def test_a_failing_strategy_shows_why_and_costs_no_other_result(tmp_path, inside
     words = ["snakemake", "--profile", "slurm", "--retries=1", "--latency-wait=1", *good, bad]
     said = at_the_site(inside, clone, *words, *QUICK_POLLS, succeeds=False)
     assert "is FAILED (NonZeroExitCode)" in said
+    assert f"left unfinished:\n    results/{RUN}/twa+wild/fit\n" in said
     assert said.count("Error: The selector's coefficients are not finite") == 2
     training, group, retry = sorted(jobs(inside, "all"))
     assert [job[2] for job in (training, group, retry)] == ["COMPLETED", "FAILED", "FAILED"]

@@ -19,6 +19,7 @@ import snakemake_executor_plugin_slurm_jobstep as jobstep
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from twa.cluster.watching import Submission, Watcher, cluster_flags
+from twa.planning.plans import plan_file
 from twa.settings.slurm import Slurm
 
 _CONFIG_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER")
@@ -102,7 +103,9 @@ class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
         msg = re.sub(r" --wrap=.*", "\n", msg or "", flags=re.DOTALL)
         super().print_job_error(info, msg, **options)
         if info.job.is_group():
-            self.logger.error(f"The group {info.job.groupid} failed. {msg.strip()}")
+            left = [plan.parent for plan in map(plan_file, info.job) if plan and plan.exists()]
+            lines = [f"The group {info.job.groupid} failed, and left unfinished:"]
+            self.logger.error("\n".join([*lines, *(f"    {each}" for each in left), msg.strip()]))
 
     def _report_job_submission_threadsafe(self, info: Any) -> None:
         """The watcher needs to know more of a job than the plugin keeps."""

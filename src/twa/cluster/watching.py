@@ -200,7 +200,7 @@ def _end_of_log(log: Path) -> list[str]:
         if line.startswith(_SNAKEMAKE_GIVES_UP):
             has_given_up = True
         elif has_given_up:
-            if line.startswith(("Error:", "slurmstepd", "srun:")):
+            if line.startswith(("Error:", "slurmstepd", "srun: error")):
                 errors.append(line)
         elif line.startswith("    resources: "):  # The last line before the stage starts.
             stage_lines.clear()

@@ -11,6 +11,7 @@ _BOOKKEEPING = (
     "Select jobs to",
     "Execute ",
     "Finished jobid",
+    "Provided resources: slot=",
     "RuleException:\nCalledProcessError",
 )
 
