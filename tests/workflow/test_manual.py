@@ -11,7 +11,7 @@ from helpers.support import HOME, Clone
 
 from twa.fit.model import FittedModel
 
-PAGES = [HOME / "README.md", *sorted(HOME.glob("docs/*.md"))]
+PAGES = [HOME / "README.md", HOME / "CHANGELOG.md", *sorted(HOME.glob("docs/*.md"))]
 
 
 def anchors(page):
@@ -21,7 +21,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page.name == "README.md" or f"({page.relative_to(HOME)})" in PAGES[0].read_text()
     for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / file if file else page
         assert target.exists()
