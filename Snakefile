@@ -1,5 +1,5 @@
 # Every result is a file under results/, and its path names its settings: see docs/targets.md.
-# Rules only connect files to commands. What a path means is decided in twa.planning.
+# Rules only connect files to commands. What a path means is decided in twa.paper.jobs.
 
 from snakemake.utils import min_version
 

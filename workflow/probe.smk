@@ -3,11 +3,11 @@
 
 from dataclasses import asdict
 
-from twa.cluster.doctor import PROBE
-from twa.cluster.plugin import mend_slurm_plugins
-from twa.planning.project import Project
-from twa.planning.terminal import progress_and_failures
-from twa.planning.rule_values import use_this_python
+from twa.paper.slurm.doctor import PROBE
+from twa.paper.slurm.plugin import mend_slurm_plugins
+from twa.paper.jobs.project import Project
+from twa.paper.rules.terminal import progress_and_failures
+from twa.paper.rules.values import use_this_python
 from twa.settings.home import find_home
 
 slurm = Project(find_home(), config).config.slurm
@@ -22,4 +22,4 @@ rule probe:
     resources:
         **{name: value for name, value in asdict(slurm.request(PROBE)).items() if value},
     shell:
-        "python -P -m twa.cluster.probe {wildcards.folder}/order.json {wildcards.folder}/checks.json"
+        "python -P -m twa.paper.slurm.probe {wildcards.folder}/order.json {wildcards.folder}/checks.json"

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from twa.fit.estimators import TemporalClassifier as TemporalClassifier
     from twa.fit.estimators import TemporalRegressor as TemporalRegressor
 
-__path__.append(f"{__path__[0]}/_former")
-
 # Without the estimators, so that `from twa import *` needs torch alone.
 __all__ = ["LateSampler", "Selector", "TimeAveragedModel", "average", "fit_selector"]
 

@@ -11,11 +11,11 @@ import pytest
 from helpers.pages import blocks, commands, save_files
 from helpers.support import HOME, Clone, build, metrics
 
-from twa.checking.processes import in_this_process
-from twa.checking.scratch import Scratch
-from twa.checking.subject import subjects_named
-from twa.checking.suite import findings
-from twa.planning.project import Project
+from twa.paper.checking.processes import in_this_process
+from twa.paper.checking.scratch import Scratch
+from twa.paper.checking.subject import subjects_named
+from twa.paper.checking.suite import findings
+from twa.paper.jobs.project import Project
 
 PAGES = "docs/compare.md", "docs/extending.md"
 SPLIT = "runs/moons/mlp/2025"

@@ -4,7 +4,7 @@ import pytest
 from helpers.support import build, project_in, runtime_of
 from helpers.turning import RUNS, turning_project
 
-from twa.analysis.scored import Scored
+from twa.evaluation.scored import Scored
 from twa.models.scoring import score
 from twa.strategies.base import Mixture, TrainedRun
 

@@ -7,7 +7,7 @@ from helpers.miniatures import Server
 
 from twa.data.downloads import transfer
 from twa.settings.base import Download
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 @pytest.fixture(autouse=True)

@@ -14,8 +14,9 @@ from helpers.miniatures.publishers import FACES, encoded, write_tar, write_zip
 from helpers.support import build, project_in
 
 from twa.data.downloads.archives import members
-from twa.data.images import Photo, decoded, square
+from twa.data.images import Photo, decoded
 from twa.data.pickles import read_pickle
+from twa.data.pixels import square
 from twa.data.store import Dataset, Store, write_store
 from twa.errors import UserError
 

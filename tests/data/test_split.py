@@ -5,7 +5,7 @@ import pytest
 from helpers.support import RUN, build, project_in, weight_files
 
 from twa.errors import UserError
-from twa.storage.files import read_json, write_json
+from twa.system.files import read_json, write_json
 
 SPLIT = "data/blobs/splits/{}/validation0.2/seed{}"
 

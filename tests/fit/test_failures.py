@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers.own_data import orders, twa
+from helpers.support import FORMATS
 from sklearn.model_selection import TimeSeriesSplit
 
 from twa import TemporalClassifier
 from twa.errors import UserError
 from twa.fit.exported import Export
 from twa.fit.model import FittedModel
-from twa.storage.files import write_through
+from twa.system.files import write_through
 
 TABLE = orders(300)
 X, Y = TABLE.drop(columns="outcome"), TABLE.outcome
 QUICK = {"steps": 20, "period": 4, "strategy": "last"}
-FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.fixture(scope="module")

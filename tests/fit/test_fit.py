@@ -16,8 +16,8 @@ from PIL import Image
 from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
 
-from twa.storage import tensors
-from twa.storage.files import read_json
+from twa.system import tensors
+from twa.system.files import read_json
 
 LABELS = ("=1+1", "50%_a&b <b>")
 TABLE = orders(2400, LABELS)

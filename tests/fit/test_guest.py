@@ -51,7 +51,7 @@ def test_it_writes_no_file_and_imports_neither_planning_nor_snakemake(monkeypatc
     printed = subprocess.check_output([sys.executable, "-B", "-c", WATCHED])
     touched, modules = json.loads(printed)
     assert touched == []
-    assert not [name for name in modules if name.startswith(("twa.planning", "snakemake"))]
+    assert not [name for name in modules if name.startswith(("twa.paper.jobs", "snakemake"))]
     assert not list(Path().iterdir())
 
 

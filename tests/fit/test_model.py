@@ -15,24 +15,23 @@ import pytest
 import torch
 from helpers.miniatures.weights import distilbert
 from helpers.own_data import orders, twa
+from helpers.support import FORMATS
 from PIL import Image
 
 from twa import TemporalClassifier, TemporalRegressor, TimeAveragedModel
 from twa.errors import UserError
+from twa.fit.columns.overview import look_at
 from twa.fit.exported import Export
 from twa.fit.fit import fit_model
 from twa.fit.model import FittedModel
 from twa.fit.plan import Choices
-from twa.fit.saved import SavedModel
-from twa.storage import tensors
+from twa.fit.reading.description import Roles
+from twa.fit.reading.frames import table_of
 from twa.strategies.base import with_time
-from twa.tables.description import Roles
-from twa.tables.frames import table_of
-from twa.tables.overview import look_at
+from twa.system import tensors
 
 TABLE = orders(240)
 X = TABLE.drop(columns="outcome")
-FORMATS = Path(__file__).parents[1] / "formats"
 QUICK = {"steps": 20, "period": 4}
 
 
@@ -69,13 +68,12 @@ def test_any_frame_gives_what_the_command_writes(model, other):
 def test_one_file_is_the_whole_model_and_is_not_needed_once_loaded(model):
     model.save("model")
     Path("model/model.json").unlink()
-    loaded, under_its_former_name = FittedModel.load("model"), SavedModel(Path("model"))
+    loaded = FittedModel.load("model")
     averaged = TimeAveragedModel.load(
         "model/weights.safetensors", model.network_at(0), forward=with_time
     )
     shutil.rmtree("model")
     assert loaded.predict(X).equals(model.predict(X))
-    assert under_its_former_name.predict(X).equals(model.predict(X))
     inputs = torch.rand(3, *model.card.sample)
     assert torch.equal(averaged(inputs, 0.5), model.averaged(inputs, 0.5))
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from helpers.own_data import ROLES, fit, orders
 
-from twa.tables import files
+from twa.fit.reading import files
 
 WORDS = ["orders.csv", *ROLES, "--strategy", "twa", "--steps", "20", "--seeds", "2"]
 

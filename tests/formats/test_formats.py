@@ -12,13 +12,13 @@ from helpers.support import HOME, build
 
 from twa.data.store import Store
 from twa.errors import UserError
-from twa.planning.project import Project
-from twa.planning.running import run_stage
+from twa.paper.jobs.project import Project
+from twa.paper.rules.running import run_stage
 from twa.scores.summaries import summary
-from twa.settings.specs import Runtime
-from twa.storage import tensors
-from twa.storage.files import read_json
 from twa.strategies.base import Mixture
+from twa.system import tensors
+from twa.system.files import read_json
+from twa.system.runtime import Runtime
 
 RUN = "results/runs/rgaussian/linear/4/erm/seed0"
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from helpers.support import HOME, Clone, build
 
-from twa.planning.due import is_outdated
-from twa.planning.project import Project
+from twa.paper.jobs.project import Project
+from twa.paper.staleness.due import is_outdated
 from twa.settings.yaml_files import read_yaml
-from twa.storage.files import read_json
+from twa.system.files import read_json
 
 STORED = Path(__file__).with_name("v3-results")
 SPLIT = "runs/rgaussian/linear/5"

@@ -6,9 +6,9 @@ import shutil
 import yaml
 
 from helpers.support import HOME, project_in
-from twa.planning.catalogue import MEDIA, description, output_names
-from twa.planning.lineage import Lineage
-from twa.planning.project import Project
+from twa.paper.jobs.catalogue import MEDIA, description, output_names
+from twa.paper.jobs.project import Project
+from twa.paper.staleness.lineage import Lineage
 
 
 def paper_project(folder, *overrides):

@@ -1,11 +1,11 @@
-"""Starting the one-node Slurm of tests/slurm/cluster.sh. It needs root."""
+"""Starting the one-node Slurm of tests/paper/slurm/cluster.sh. It needs root."""
 
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-SCRIPT = Path(__file__).parents[1] / "slurm/cluster.sh"
+SCRIPT = Path(__file__).parents[1] / "paper/slurm/cluster.sh"
 
 
 @contextmanager

@@ -11,15 +11,15 @@ import pytest
 import torch
 import yaml
 
-from twa.planning.frozen import freeze
-from twa.planning.project import Project
-from twa.planning.running import run_stage
-from twa.settings.specs import Runtime
+from twa.paper.jobs.project import Project
+from twa.paper.rules.running import run_stage
+from twa.paper.staleness.frozen import freeze
 from twa.settings.yaml_files import layered
-from twa.storage import layout
+from twa.system import layout
+from twa.system.runtime import Runtime
 
 HOME = Path(__file__).parents[2]
-PLUGINS = HOME / "tests/plugins"
+FORMATS, PLUGINS = HOME / "tests/formats", HOME / "tests/plugins"
 
 TINY = {
     "device": "cpu",

@@ -10,7 +10,7 @@ from twa.data.batches import Batch
 from twa.data.store import Shape
 from twa.models import mlp
 from twa.settings.sections import Training
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 CLASSES = 3
 ROWS = Shape("features", (4,), CLASSES)

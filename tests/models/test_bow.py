@@ -8,7 +8,7 @@ from twa.data.batches import Batch
 from twa.data.store import Shape
 from twa.models import bow
 from twa.models.terms import terms
-from twa.storage import tensors
+from twa.system import tensors
 
 
 def calibrated(texts, **changes):

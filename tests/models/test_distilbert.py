@@ -11,7 +11,7 @@ from twa.data.store import Shape
 from twa.errors import UserError
 from twa.models import distilbert
 from twa.settings.base import checked
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 transformers = pytest.importorskip("transformers")
 

@@ -15,7 +15,7 @@ from twa.data.store import Shape
 from twa.errors import UserError
 from twa.models import resnet
 from twa.settings import resolve
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 def trunk_of(network):

@@ -13,7 +13,7 @@ from torchvision.models import ResNet50_Weights
 from torchvision.transforms.functional import to_tensor
 
 from twa.models.resnet import Trunk
-from twa.storage import tensors
+from twa.system import tensors
 
 pytestmark = pytest.mark.slow
 

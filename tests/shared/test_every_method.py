@@ -4,11 +4,11 @@ import pytest
 import torch
 from helpers.support import HOME
 
-from twa.checking.processes import in_this_process
-from twa.checking.scratch import Scratch
-from twa.checking.subject import subjects_named
-from twa.checking.suite import CHECKS, findings
 from twa.errors import UserError
+from twa.paper.checking.processes import in_this_process
+from twa.paper.checking.scratch import Scratch
+from twa.paper.checking.subject import subjects_named
+from twa.paper.checking.suite import CHECKS, findings
 from twa.settings.config import load_config
 from twa.training.order import Order
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from helpers.support import HOME
 
-from twa.checking.processes import in_this_process
-from twa.checking.scratch import Scratch
-from twa.checking.subject import subjects_named
-from twa.checking.suite import findings
 from twa.cli.main import main
+from twa.paper.checking.processes import in_this_process
+from twa.paper.checking.scratch import Scratch
+from twa.paper.checking.subject import subjects_named
+from twa.paper.checking.suite import findings
 
 IMPORTS = """
 import itertools, random

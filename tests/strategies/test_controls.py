@@ -6,9 +6,9 @@ from helpers.support import RUN, assert_compiles, build, everywhere, metrics, pr
 from scipy import stats
 
 from twa.averaging.weights import restore
-from twa.report.paired import paired_difference
-from twa.storage import tensors
+from twa.paper.report.paired import paired_difference
 from twa.strategies.base import Mixture, TrainedRun
+from twa.system import tensors
 
 
 @pytest.fixture(scope="module")

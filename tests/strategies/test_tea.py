@@ -6,8 +6,8 @@ from scipy.spatial.distance import pdist
 from torch import nn
 
 from twa.averaging.weights import restore
-from twa.storage import tensors
 from twa.strategies.tea import coordinates, forecast, nearness, shares
+from twa.system import tensors
 from twa.training.anchor import Anchor
 from twa.training.setup import Setup
 

@@ -8,9 +8,9 @@ import torch
 from helpers.support import RUN, build, everywhere, metrics, project_in, runtime_of
 from helpers.turning import RUNS, turning_project
 
-from twa.analysis.mixing import effective_snapshots, movement
 from twa.averaging.weights import restore
 from twa.data.batches import BatchLoader
+from twa.evaluation.mixing import effective_snapshots, movement
 from twa.strategies.base import TrainedRun
 from twa.strategies.selecting import selector_for
 

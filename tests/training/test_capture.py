@@ -8,8 +8,8 @@ from torch.utils._pytree import tree_leaves
 
 from twa.data import delivery
 from twa.errors import UserError
-from twa.storage import tensors
-from twa.storage.history import read_curves
+from twa.system import tensors
+from twa.system.history import read_curves
 from twa.training import captured
 from twa.training.checkpoint import Checkpoint
 

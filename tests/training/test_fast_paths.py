@@ -25,14 +25,14 @@ from twa.algorithms import erm
 from twa.algorithms.base import descend
 from twa.algorithms.memory_order import in_memory_order
 from twa.algorithms.precision import Precision
-from twa.analysis.flatness.perturbation import random_direction
 from twa.data import delivery
 from twa.data.store import Shape
 from twa.models import cnn, resnet
 from twa.models.folding import folded
 from twa.models.padding_taps import spare_padding
 from twa.models.scoring import score_each
-from twa.storage import tensors
+from twa.paper.flatness.perturbation import random_direction
+from twa.system import tensors
 from twa.training.checkpoint import Checkpoint
 from twa.training.order import Order
 from twa.training.setup import Setup

@@ -7,8 +7,8 @@ from helpers.stopping import at_step, stop_at
 from helpers.support import PLUGINS, RUN, build, everywhere, project_in
 
 from twa.averaging.sampler import LateSampler
-from twa.storage.files import read_json
-from twa.storage.history import read_curves
+from twa.system.files import read_json
+from twa.system.history import read_curves
 
 
 def termed(folder, *overrides, **settings):

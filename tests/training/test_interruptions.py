@@ -79,7 +79,7 @@ def test_a_passing_read_error_stops_the_job_and_spares_the_checkpoint(tmp_path, 
     stop_at(20, project_in(tmp_path))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "twa.storage.tensors.safe_open", Mock(side_effect=OSError(5, "Input/output error"))
+            "twa.system.tensors.safe_open", Mock(side_effect=OSError(5, "Input/output error"))
         )
         with pytest.raises(UserError, match="Input/output error"):
             build(project_in(tmp_path), RUN)

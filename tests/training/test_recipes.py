@@ -11,7 +11,7 @@ from torch.optim import lr_scheduler as torchs
 from twa.algorithms import erm, irm
 from twa.data.augmenting import Augmenter
 from twa.errors import UserError
-from twa.planning.restamp import keepable
+from twa.paper.staleness.keeping import keepable
 from twa.settings.augmentations import NAMES
 from twa.settings.sections import WRITTEN_IF_CHANGED, Experts, Training
 from twa.training.experts import FineTuning

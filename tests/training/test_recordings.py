@@ -19,9 +19,9 @@ from helpers.support import (
 
 from twa.algorithms.base import Phase
 from twa.errors import UserError
-from twa.planning.running import run_stage
-from twa.storage import tensors
-from twa.storage.layout import RECORDINGS
+from twa.paper.rules.running import run_stage
+from twa.system import tensors
+from twa.system.layout import RECORDINGS
 from twa.training.order import Order
 
 LOSSES = [3, 2, 1.5, 1.2, 1.1, 1.0, 1.05, 1.1, 1.2, 1.5, 1.2, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0, 2.1]

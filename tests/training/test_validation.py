@@ -9,7 +9,7 @@ import pytest
 from helpers.support import RUN, build, everywhere, metrics, project_in
 
 from twa.algorithms.base import Phase
-from twa.storage import tensors
+from twa.system import tensors
 from twa.training import recorder, watched
 from twa.training.watched import affordable, watched_rows
 

@@ -1,8 +1,8 @@
-from twa.cluster.plugin import mend_slurm_plugins
-from twa.planning.dag import use_staleness_of
-from twa.planning.rule_values import RuleValues, use_this_python
-from twa.planning.terminal import closing_words, progress_and_failures
-from twa.storage import layout
+from twa.paper.slurm.plugin import mend_slurm_plugins
+from twa.paper.rules.dag import use_staleness_of
+from twa.paper.rules.values import RuleValues, use_this_python
+from twa.paper.rules.terminal import closing_words, progress_and_failures
+from twa.system import layout
 
 # So far `config` holds only the command line's overrides. This reads and checks the files.
 planner = RuleValues(workflow, config)

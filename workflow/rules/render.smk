@@ -1,7 +1,7 @@
 # Summaries, tables and figures are cheap, and stay on the submitting host.
 # A file in workflow/tables or workflow/figures says which results each one shows.
 
-from twa.report import captions
+from twa.paper.report import captions
 
 
 report: "../captions/workflow.rst"

@@ -84,7 +84,7 @@ class TimeAveragedModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the snapshots and the selector as one safetensors file."""
-        from twa.storage import tensors
+        from twa.system import tensors
 
         snapshots = [sharing(weights, self.snapshots[0]) for weights in self.snapshots]
         tensors.save(Path(path), {"snapshots": snapshots, "selector": self.selector.state_dict()})
@@ -94,7 +94,7 @@ class TimeAveragedModel:
         cls, path: str | PathLike[str], model: nn.Module, *, forward: Forward = call
     ) -> "TimeAveragedModel":
         """Read what `save` wrote. `model` must have the same architecture."""
-        from twa.storage import tensors
+        from twa.system import tensors
 
         match tensors.load(Path(path)):
             case {"snapshots": snapshots, "selector": selector}:

@@ -8,7 +8,7 @@ from torch import nn
 
 from twa.averaging.derived import spectral_norms
 from twa.averaging.weights import Weights, sharing, snapshot
-from twa.storage.outline import Outliner
+from twa.system.outline import Outliner
 
 
 class LateSampler:

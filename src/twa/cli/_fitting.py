@@ -17,12 +17,12 @@ from twa.fit.holdout import averaging_of, hold_out, remembering, report_of
 from twa.fit.model import FittedModel
 from twa.fit.model_files import is_model_folder
 from twa.fit.plan import Choices, Planner
+from twa.fit.reading.description import Description
+from twa.fit.reading.files import read_files
+from twa.fit.report.holdout import Holdout
 from twa.fit.stages import Stages
-from twa.review.holdout import Holdout
-from twa.storage.files import write_text
-from twa.storage.spreadsheet import csv_of, write_csv
-from twa.tables.description import Description
-from twa.tables.files import read_files
+from twa.system.files import write_text
+from twa.system.spreadsheet import csv_of, write_csv
 
 _Made = tuple[FittedModel, Holdout, Outcomes]
 

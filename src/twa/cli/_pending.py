@@ -6,10 +6,10 @@ from pathlib import Path
 
 from twa.cli._project import snakemake_command
 from twa.errors import UserError
-from twa.planning.kinds import KINDS
-from twa.planning.pending import Pending
-from twa.planning.project import Project
-from twa.storage import layout
+from twa.paper.estimate.pending import Pending
+from twa.paper.jobs.kinds import KINDS
+from twa.paper.jobs.project import Project
+from twa.system import layout
 
 
 def pending_jobs(project: Project, arguments: argparse.Namespace) -> Pending:

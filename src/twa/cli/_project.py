@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from twa.errors import UserError
-from twa.planning.project import Project
+from twa.paper.jobs.project import Project
 from twa.settings.home import find_home
 from twa.settings.yaml_files import parse_yaml
 

@@ -10,15 +10,15 @@ from twa.fit.folder import FitFolder
 from twa.fit.model import FittedModel
 from twa.fit.model_files import is_model_folder
 from twa.fit.predict import read_for
+from twa.fit.reading.description import Reading
+from twa.fit.reading.frames import LABEL
+from twa.fit.reading.photo_folders import has_classes
+from twa.fit.reading.table import Table
+from twa.fit.report.score_report import DRIFT_COLUMNS, FIRST_COLUMNS
 from twa.fit.scoring import label_of, score
-from twa.review.score_report import DRIFT_COLUMNS, FIRST_COLUMNS
 from twa.settings.base import checked
-from twa.storage.files import write_through
-from twa.storage.spreadsheet import csv_of
-from twa.tables.description import Reading
-from twa.tables.frames import LABEL
-from twa.tables.photo_folders import has_classes
-from twa.tables.table import Table
+from twa.system.files import write_through
+from twa.system.spreadsheet import csv_of
 
 REFIT_IS_DUE = 3
 """1 is an error, and 2 a wrong flag."""

@@ -10,18 +10,18 @@ from pathlib import Path
 import yaml
 
 from twa.errors import UserError
+from twa.fit.columns.fingerprint import fingerprint
 from twa.fit.comparison import Outcomes
 from twa.fit.plan import DATASET, Plan
-from twa.planning.project import Project
+from twa.fit.reading.description import Description
+from twa.paper.jobs.project import Project
 from twa.settings.home import packaged_home
 from twa.settings.sections import Resources
 from twa.settings.specs import ResultSpec
-from twa.storage import layout
-from twa.storage.files import read_json, write_text
 from twa.strategies.base import Mixture, TrainedRun
 from twa.strategies.fitting import fitted_mixture
-from twa.tables.description import Description
-from twa.tables.fingerprint import fingerprint
+from twa.system import layout
+from twa.system.files import read_json, write_text
 
 
 class Workflow:

@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from twa.checking.scratch import Scratch  # Late, since every job imports every verb.
-    from twa.checking.subject import subjects_named
-    from twa.checking.suite import findings
+    from twa.paper.checking.scratch import Scratch  # Late, since every job imports every verb.
+    from twa.paper.checking.subject import subjects_named
+    from twa.paper.checking.suite import findings
 
     layers = (*arguments.configfile, *overrides_from(arguments))
     failed = []

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from twa.errors import UserError
-from twa.storage.files import replacing
-from twa.storage.layout import HISTORY
+from twa.system.files import replacing
+from twa.system.layout import HISTORY
 
 _SECONDS_BETWEEN_LOOKS = 30
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from twa.report.events import EventFolders
+    from twa.paper.report.events import EventFolders
 
     if arguments.out.suffix not in (".png", ".pdf", ".svg"):
         raise UserError(f"--out takes a .png, .pdf or .svg, not {arguments.out}.")
@@ -61,8 +61,8 @@ def _draw(histories: list[Path], out: Path) -> None:
     import matplotlib.style
     from matplotlib.figure import Figure
 
-    from twa.report.figures import curves
-    from twa.report.style import STYLE_FILE
+    from twa.paper.report.figures import curves
+    from twa.system.style import STYLE_FILE
 
     points = curves.points_of(histories)
     if points.empty:

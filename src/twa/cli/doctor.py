@@ -7,9 +7,9 @@ from functools import partial
 
 from twa.cli._pending import pending_jobs
 from twa.cli._project import add_config_arguments, project_from, snakemake_command
-from twa.cluster.check import Check
 from twa.errors import UserError
-from twa.planning.pending import SENT_TO_CLUSTER, due_jobs, slurm_requests
+from twa.paper.estimate.pending import SENT_TO_CLUSTER, due_jobs, slurm_requests
+from twa.paper.slurm.check import Check
 from twa.settings.home import packaged_home
 
 
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _checks(arguments: argparse.Namespace) -> Iterator[Check]:
-    from twa.cluster import doctor  # Late, since every job imports every verb.
+    from twa.paper.slurm import doctor  # Late, since every job imports every verb.
 
     project = project_from(arguments)
     pending = pending_jobs(project, arguments)

@@ -7,7 +7,7 @@ from twa.cli._project import add_config_arguments, project_from
 from twa.errors import UserError, suggest
 from twa.settings.sections import Resources
 from twa.settings.specs import FetchSpec
-from twa.storage.layout import DOWNLOAD, PRETRAINED
+from twa.system.layout import DOWNLOAD, PRETRAINED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

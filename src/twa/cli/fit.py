@@ -12,9 +12,9 @@ from twa.cli._project import add_config_arguments, overrides_from
 from twa.cli._table import add_reading_arguments, configure_output, count, given
 from twa.errors import UserError
 from twa.fit import defaults
-from twa.machine.imports import import_without_gc
 from twa.settings.base import checked
 from twa.settings.yaml_files import layered, read_yaml
+from twa.system.imports import import_without_gc
 
 _ABOUT_THE_SITE = (
     *("downloads", "mirrors", "checksums", "device", "checkpoint_minutes", "slurm"),
@@ -79,8 +79,8 @@ def run(arguments: argparse.Namespace) -> None:
     import_without_gc("twa.cli._fitting")
     from twa.cli._fitting import fit_files
     from twa.fit.plan import Choices
-    from twa.tables.description import Description
-    from twa.tables.files import check_files
+    from twa.fit.reading.description import Description
+    from twa.fit.reading.files import check_files
 
     configure_output(errors="backslashreplace")
     check_files(arguments.data)

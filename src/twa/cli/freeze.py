@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from twa.cli._project import add_config_arguments, project_from, under_results
-from twa.planning.frozen import freeze
+from twa.paper.staleness.frozen import freeze
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ import argparse
 from pathlib import Path
 
 from twa.cli._project import add_config_arguments, existing_folders, project_from
-from twa.planning.frozen import changes_since_frozen
-from twa.planning.restamp import add_records_of_fits, keep, keepable
+from twa.paper.staleness.frozen import changes_since_frozen
+from twa.paper.staleness.keeping import add_records_of_fits, keep, keepable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 
 from twa.cli._pending import pending_jobs
 from twa.cli._project import add_config_arguments, project_from
-from twa.planning.cost_estimate import cost_estimate
+from twa.paper.estimate.summary import cost_estimate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from twa.fit.model import FittedModel
     from twa.fit.predict import predict
+    from twa.fit.reading.description import Reading
+    from twa.fit.reading.photo_folders import photos_in
     from twa.fit.writing import carried_columns, check_format, write_predictions
-    from twa.tables.description import Reading
-    from twa.tables.photo_folders import photos_in
 
     check_output(arguments.output, arguments.folder, arguments.data)
     check_format(arguments.output)

@@ -8,8 +8,8 @@ import argparse
 from pathlib import Path
 
 from twa.cli._project import add_config_arguments, existing_folders, project_from
-from twa.planning.disk import spelled_bytes
-from twa.planning.pruning import prunable
+from twa.paper.estimate.disk import spelled_bytes
+from twa.paper.staleness.pruning import prunable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from twa.errors import UserError
-from twa.machine.imports import import_without_gc
-from twa.machine.logs import stage_log
-from twa.planning.kinds import KINDS, folder_kind
-from twa.planning.plans import read_plan
-from twa.planning.running import run_stage
-from twa.settings.specs import Runtime
-from twa.storage.files import read_json
+from twa.paper.jobs.kinds import KINDS, folder_kind
+from twa.paper.rules.plans import read_plan
+from twa.paper.rules.running import run_stage
+from twa.system.files import read_json
+from twa.system.imports import import_without_gc
+from twa.system.logs import stage_log
+from twa.system.runtime import Runtime
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from twa.averaging.randomness import drawing_from
 from twa.errors import UserError
-from twa.machine.guest import borrowed_gpu
 from twa.settings.augmentations import Augmentations, transform
+from twa.system.guest import borrowed_gpu
 
 
 class Augmenter:

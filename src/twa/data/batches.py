@@ -11,7 +11,6 @@ from torch import Tensor
 
 from twa.data import delivery, encoding
 from twa.data.augmenting import Augmenter
-from twa.data.preprocessing import Encoder as Encoder
 from twa.data.preprocessing import Preprocessing, scaled
 from twa.data.store import Rows, Shape, Store
 from twa.errors import UserError
@@ -131,6 +130,3 @@ def _seen_shape(stored: Shape, prepare: Preprocessing) -> Shape:
     if crop > min(height, width):
         raise UserError(f"training.crop is {crop}, but the images are {height} by {width}.")
     return replace(stored, sample=(channels, crop, crop))
-
-
-Feed = BatchLoader  # Its former name.

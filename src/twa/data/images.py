@@ -13,10 +13,9 @@ from PIL import Image, UnidentifiedImageError
 
 from twa.data.downloads.archives import Members
 from twa.data.pixels import Colours, Resize, as_stored, read_pixels
-from twa.data.pixels import square as square
 from twa.data.store import Chunk
 from twa.errors import UserError
-from twa.machine.logs import Progress
+from twa.system.logs import Progress
 
 log = logging.getLogger(__name__)
 

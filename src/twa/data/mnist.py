@@ -15,7 +15,7 @@ from twa.data.downloads.archives import is_gzip
 from twa.data.store import Chunk
 from twa.errors import UserError
 from twa.settings.base import Download
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 Bytes = NDArray[np.uint8]
 DIGITS = [str(digit) for digit in range(10)]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from twa.data.store import Store, write_store
 from twa.errors import UserError
-from twa.machine.generators import seed_python_and_numpy
 from twa.settings.base import Download
-from twa.settings.specs import DataSpec, Runtime
-from twa.storage.files import read_json
-from twa.storage.layout import DOWNLOAD, RECEIPT
+from twa.settings.specs import DataSpec
+from twa.system.files import read_json
+from twa.system.generators import seed_python_and_numpy
+from twa.system.layout import DOWNLOAD, RECEIPT
+from twa.system.runtime import Runtime
 
 log = logging.getLogger(__name__)
 

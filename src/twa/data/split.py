@@ -9,9 +9,10 @@ import numpy as np
 
 from twa.data.store import Domain, Rows, Store
 from twa.errors import UserError
-from twa.settings.specs import Runtime, SplitSpec
-from twa.storage import layout
-from twa.storage.files import read_json, write_json
+from twa.settings.specs import SplitSpec
+from twa.system import layout
+from twa.system.files import read_json, write_json
+from twa.system.runtime import Runtime
 
 
 def held_out_rows(sources: Sequence[Domain], share: float, seed: int) -> list[Rows]:

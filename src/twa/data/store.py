@@ -21,8 +21,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from twa.errors import UserError
 from twa.settings.base import Kind
-from twa.storage.files import read_json, replacing, write_json
-from twa.storage.layout import INPUTS, ROWS, STORE
+from twa.system.files import read_json, replacing, write_json
+from twa.system.layout import INPUTS, ROWS, STORE
 
 Rows = NDArray[np.int64]
 _DTYPES = {"images": "u1", "features": "<f4"}

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from twa.analysis.evaluate import interval_of
 from twa.data.downloads import locate
+from twa.evaluation.evaluate import interval_of
 from twa.fit.card import ModelCard
+from twa.fit.columns.overview import Overview
 from twa.fit.joining import Joined, join_trees
 from twa.fit.model import FittedModel
 from twa.fit.model_files import ModelParts
+from twa.fit.reading.description import Roles
 from twa.strategies.auto import listed
 from twa.strategies.base import Mixture, TrainedRun
-from twa.tables.description import Roles
-from twa.tables.overview import Overview
 from twa.version import __version__
 
 

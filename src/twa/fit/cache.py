@@ -9,12 +9,12 @@ from typing import Any
 
 from twa.data.store import Dataset, Prepared, prepared, write_store
 from twa.errors import Damaged
-from twa.machine.logs import stage_log
 from twa.settings.base import Kind
 from twa.settings.code import code_hash
 from twa.settings.plugins import Plugin
 from twa.settings.specs import RunSpec
-from twa.storage import tensors
+from twa.system import tensors
+from twa.system.logs import stage_log
 from twa.training.checkpoint import Checkpoint
 from twa.training.setup import Setup
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from twa.fit.columns.cells import typed
+from twa.fit.columns.periods import Periods
+from twa.fit.columns.times import read_moment, time_text
+from twa.fit.reading.table import Floats
 from twa.settings.base import Kind, Strict
 from twa.settings.plugins import Plugin
-from twa.tables.cells import typed
-from twa.tables.periods import Periods
-from twa.tables.table import Floats
-from twa.tables.times import read_moment, time_text
 
 _MOST_TICKS = 2**63 - 2**10
 """The largest float that int64 holds."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from twa.errors import UserError
 from twa.fit.stages import Stages
-from twa.machine.gpus import given_gpus
+from twa.system.gpus import given_gpus
 
 Outcomes = dict[str, list[dict[str, Any]]]
 """For each strategy, the metrics of each seed."""

@@ -15,18 +15,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from twa.fit import defaults
+from twa.fit.columns.cells import tidy
+from twa.fit.columns.given_labels import Classes, Labels, Measurements
 from twa.fit.fit import fit_model
 from twa.fit.model import from_files
 from twa.fit.plan import Choices
+from twa.fit.reading.description import Reading, Roles
+from twa.fit.reading.frames import LABEL, WEIGHT, table_of
+from twa.fit.reading.table import ticks_in
 from twa.settings.base import checked
-from twa.tables.cells import tidy
-from twa.tables.description import Reading, Roles
-from twa.tables.frames import LABEL, WEIGHT, table_of
-from twa.tables.given_labels import Classes, Labels, Measurements
-from twa.tables.table import ticks_in
 
 if TYPE_CHECKING:
-    from twa.review.report import Report
+    from twa.fit.report.report import Report
 
 _ROLES = (
     *("time", "time_format", "period", "text", "image", "image_size"),

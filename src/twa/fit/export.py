@@ -15,13 +15,13 @@ from torch import nn
 
 from twa.errors import UserError
 from twa.fit.card import ModelCard
+from twa.fit.columns.time_formats import ORDERS
 from twa.fit.exported_timetable import Timetable
 from twa.fit.model import FittedModel
+from twa.fit.reading.table import Floats
 from twa.fit.writing import labels_in_csv
 from twa.settings.plugins import source_file
-from twa.storage.files import write_through
-from twa.tables.table import Floats
-from twa.tables.time_formats import ORDERS
+from twa.system.files import write_through
 
 FORMAT = 3
 PACKAGE = "twa_model"
@@ -29,25 +29,25 @@ _PERIODS_AHEAD = 2000
 """Later rows get the weights of the last of them."""
 _COPIED = {
     "__init__": "twa.fit.exported",
-    "cells": "twa.tables.cells",
-    "committee": "twa.trees.committee",
+    "cells": "twa.fit.columns.cells",
+    "committee": "twa.fit.trees.committee",
     "derived": "twa.averaging.derived",
-    "effects": "twa.trees.effects",
+    "effects": "twa.fit.trees.effects",
     "encoding": "twa.data.encoding",
     "exported_rows": "twa.fit.exported_rows",
     "exported_times": "twa.fit.exported_times",
     "exported_timetable": "twa.fit.exported_timetable",
-    "features": "twa.trees.features",
-    "forest": "twa.trees.forest",
-    "history": "twa.trees.history",
+    "features": "twa.fit.trees.features",
+    "forest": "twa.fit.trees.forest",
+    "history": "twa.fit.trees.history",
     "intervals": "twa.scores.intervals",
-    "links": "twa.trees.links",
+    "links": "twa.fit.trees.links",
     "mixing": "twa.averaging.mixing",
     "objectives": "twa.scores.objectives",
-    "packing": "twa.trees.packing",
+    "packing": "twa.fit.trees.packing",
     "pixels": "twa.data.pixels",
     "preprocessing": "twa.data.preprocessing",
-    "schema": "twa.tables.schema",
+    "schema": "twa.fit.columns.schema",
     "terms": "twa.models.terms",
     "weights": "twa.averaging.weights",
 }

@@ -24,16 +24,16 @@ import torch
 from numpy.typing import NDArray
 
 from twa.data.preprocessing import Preprocessing
+from twa.fit.columns.schema import Schema
 from twa.fit.exported_rows import Row, RowCells, rows_in
 from twa.fit.exported_times import TimeReader
 from twa.fit.exported_timetable import Timetable
+from twa.fit.trees.committee import Committee
+from twa.fit.trees.features import Rows
+from twa.fit.trees.links import link_for
 from twa.models.terms import token_numbers
 from twa.scores.intervals import bounds
 from twa.scores.objectives import Classification, Regression
-from twa.tables.schema import Schema
-from twa.trees.committee import Committee
-from twa.trees.features import Rows
-from twa.trees.links import link_for
 
 _ROWS_IN_A_BATCH, _ROWS_IN_A_TABLES_BATCH = 128, 4096
 

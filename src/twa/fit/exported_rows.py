@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twa.data.encoding import ColumnFacts
-from twa.tables.cells import evident_mark, matched, name_key, number, tidy
+from twa.fit.columns.cells import evident_mark, matched, name_key, number, tidy
 
 Row = Mapping[str, Any]
 _MISSING_VALUES = ("None", "nan", "<NA>", "NaT")

@@ -1,4 +1,4 @@
-"""The times of the rows that an exported model is given, as instants. See `twa.tables.periods`.
+"""The times of the rows that an exported model is given, as instants.
 
 Exported models carry a copy of this module, so it needs only numpy and other such copies. It reads
 ISO times and the usual spellings of the format that was fitted, and refuses to guess at others.
@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from twa.tables.cells import GAPS, number, without_point
+from twa.fit.columns.cells import GAPS, number, without_point
 
 _EPOCH = datetime(1970, 1, 1)
 _EXCEL_START = datetime(1899, 12, 30)

@@ -10,15 +10,16 @@ from twa.data.downloads.fetch import obtain_all
 from twa.data.store import Dataset
 from twa.fit.assembly import assemble
 from twa.fit.cache import NoCache
+from twa.fit.columns.given_labels import Labels
+from twa.fit.columns.overview import Overview, look_at
 from twa.fit.model import FittedModel
 from twa.fit.plan import Choices, Plan, Planner
+from twa.fit.reading.description import Roles
+from twa.fit.reading.frames import table_of
+from twa.fit.reading.table import Table
 from twa.fit.stages import Stages
-from twa.settings.specs import FetchSpec, Runtime
-from twa.tables.description import Roles
-from twa.tables.frames import table_of
-from twa.tables.given_labels import Labels
-from twa.tables.overview import Overview, look_at
-from twa.tables.table import Table
+from twa.settings.specs import FetchSpec
+from twa.system.runtime import Runtime
 
 _GUESTS_DOWNLOADS = "~/.cache/twa/downloads"
 

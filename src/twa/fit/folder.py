@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from twa.errors import UserError
-from twa.storage.files import read_json, write_json
-from twa.tables.cells import name_key
-from twa.tables.description import Description
+from twa.fit.columns.cells import name_key
+from twa.fit.reading.description import Description
+from twa.system.files import read_json, write_json
 
 
 class FitFolder:

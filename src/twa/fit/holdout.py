@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from twa.analysis.evaluate import interval_of
-from twa.analysis.scored import Scored
 from twa.data.sources import Sources
+from twa.evaluation.evaluate import interval_of
+from twa.evaluation.scored import Scored
 from twa.fit import defaults
 from twa.fit.comparison import Outcomes
 from twa.fit.fit import Study
@@ -15,18 +15,18 @@ from twa.fit.importance import importance
 from twa.fit.joining import join_trees
 from twa.fit.model import FittedModel
 from twa.fit.predictor import Predictor
+from twa.fit.reading.table import Indices
+from twa.fit.report import columns, measures
+from twa.fit.report.averaging import Averaging
+from twa.fit.report.drift import Spread, ranked
+from twa.fit.report.fit_report import fit_report
+from twa.fit.report.holdout import MODEL, Holdout
+from twa.fit.report.noise import Level
+from twa.fit.report.record import Record
+from twa.fit.report.report import Report
 from twa.fit.rivals import rivals
-from twa.review import columns, measures
-from twa.review.averaging import Averaging
-from twa.review.drift import Spread, ranked
-from twa.review.fit_report import fit_report
-from twa.review.holdout import MODEL, Holdout
-from twa.review.noise import Level
-from twa.review.record import Record
-from twa.review.report import Report
 from twa.scores.intervals import bounds
 from twa.strategies.base import Mixture, TrainedRun
-from twa.tables.table import Indices
 
 _ENOUGH_FRESH_ROWS, _MOST_FRESH_ROWS = 500, 20_000
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from twa.fit.joining import columns_of
 from twa.fit.predictor import Predictor
-from twa.tables.table import Indices
+from twa.fit.reading.table import Indices
 
 _PREDICTIONS, _FEWEST_ROWS, _MOST_ROWS = 60_000, 200, 5_000
 """The rows for each column are its share of so many predictions."""

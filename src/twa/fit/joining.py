@@ -7,17 +7,17 @@ import torch
 
 from twa.data.encoding import ColumnFacts, is_for_trees
 from twa.data.store import Store
+from twa.fit.columns.inputs import Unstored
+from twa.fit.trees.committee import Committee
+from twa.fit.trees.effects import Indices
+from twa.fit.trees.features import Rows
+from twa.fit.trees.links import Floats, Linear, Link, link_for
+from twa.fit.trees.members import MOST_LESSONS, Past, fit_members
+from twa.fit.trees.sharing import Backtest, interval_for, shares_from
 from twa.scores.intervals import Interval
 from twa.strategies import auto
 from twa.strategies.backtest import Origin
 from twa.strategies.base import Mixture, TrainedRun
-from twa.tables.inputs import Unstored
-from twa.trees.committee import Committee
-from twa.trees.effects import Indices
-from twa.trees.features import Rows
-from twa.trees.links import Floats, Linear, Link, link_for
-from twa.trees.members import MOST_LESSONS, Past, fit_members
-from twa.trees.sharing import Backtest, interval_for, shares_from
 
 _MOST_BACKTESTED = 20_000
 """Rows at each origin."""

@@ -21,19 +21,19 @@ from twa.data.preprocessing import Preprocessing
 from twa.data.store import Shape
 from twa.errors import UserError
 from twa.fit import model_files
+from twa.fit.columns.schema import Schema
 from twa.fit.model_files import ModelParts
 from twa.fit.new_rows import TableCells, instants_of, pixels_of_photos
+from twa.fit.reading.description import Reading
+from twa.fit.reading.frames import table_of
+from twa.fit.reading.table import Floats, Table
+from twa.fit.trees.committee import Committee
+from twa.fit.trees.features import Rows
+from twa.fit.trees.links import link_for
 from twa.scores.intervals import bounds
 from twa.scores.objectives import Classification, Objective, Regression
-from twa.settings.specs import Runtime
 from twa.strategies.base import with_time
-from twa.tables.description import Reading
-from twa.tables.frames import table_of
-from twa.tables.schema import Schema
-from twa.tables.table import Floats, Table
-from twa.trees.committee import Committee
-from twa.trees.features import Rows
-from twa.trees.links import link_for
+from twa.system.runtime import Runtime
 
 _ROWS_IN_A_BATCH = {"features": 4096, "text": 128, "images": 64}
 

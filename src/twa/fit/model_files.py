@@ -19,8 +19,8 @@ from twa.errors import Damaged, UserError
 from twa.fit.card import ModelCard
 from twa.fit.folder import FitFolder
 from twa.settings.base import checked
-from twa.storage import tensors
-from twa.storage.files import check_format, replacing, write_json
+from twa.system import tensors
+from twa.system.files import check_format, replacing, write_json
 
 FORMAT = 3
 _LAST_FORMAT_IN_SEVERAL_FILES = 2
@@ -42,7 +42,7 @@ class ModelParts(NamedTuple):
     trees: bytes = b""
     """The packed committee, if trees have joined the network."""
     record: str = ""
-    """See `twa.review.record`. Only a model whose holdout was tested has one."""
+    """See `twa.fit.report.record`. Only a model whose holdout was tested has one."""
 
 
 def to_bytes(parts: ModelParts) -> bytes:

@@ -6,14 +6,14 @@ import numpy as np
 
 from twa.errors import UserError, suggest
 from twa.fit.card import ModelCard
-from twa.tables import limits
-from twa.tables.cells import GAPS, TRUTH_AS_NUMBER, category, tidy
-from twa.tables.description import Reading, Roles
-from twa.tables.frames import LABEL
-from twa.tables.labels import LARGEST
-from twa.tables.numbers import read_numbers, units_in
-from twa.tables.table import Floats, Table, counted, distinct, is_filled, sample_of, ticks_in
-from twa.tables.wild import wild_labels
+from twa.fit.columns.cells import GAPS, TRUTH_AS_NUMBER, category, tidy
+from twa.fit.columns.labels import LARGEST
+from twa.fit.columns.numbers import read_numbers, units_in
+from twa.fit.columns.wild import wild_labels
+from twa.fit.reading import limits
+from twa.fit.reading.description import Reading, Roles
+from twa.fit.reading.frames import LABEL
+from twa.fit.reading.table import Floats, Table, counted, distinct, is_filled, sample_of, ticks_in
 
 
 def labels_for(

@@ -12,19 +12,19 @@ from twa.data.encoding import ColumnFacts
 from twa.data.pixels import as_shown, as_stored
 from twa.errors import UserError
 from twa.fit.card import ModelCard
-from twa.tables.columns import words_among
-from twa.tables.description import Reading
-from twa.tables.inputs import texts_of
-from twa.tables.numbers import read_numbers
-from twa.tables.photos import photo_chunks, photo_paths
-from twa.tables.table import Floats, Indices, Table, counted, distinct, ticks_in
-from twa.tables.times import read_times
-from twa.tables.zones import in_zone
+from twa.fit.columns.columns import words_among
+from twa.fit.columns.inputs import texts_of
+from twa.fit.columns.numbers import read_numbers
+from twa.fit.columns.photos import photo_chunks, photo_paths
+from twa.fit.columns.times import read_times
+from twa.fit.columns.zones import in_zone
+from twa.fit.reading.description import Reading
+from twa.fit.reading.table import Floats, Indices, Table, counted, distinct, ticks_in
 
 
 @dataclass(frozen=True)
 class TableCells:
-    """A table's whole columns, as the `Cells` of `twa.tables.schema`."""
+    """A table's whole columns, as the `Cells` of `twa.fit.columns.schema`."""
 
     table: Table
     decimal: str | None

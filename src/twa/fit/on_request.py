@@ -8,9 +8,9 @@ from twa.fit.fit import as_guest
 from twa.fit.holdout import averaging_of, hold_out, remembering, report_of
 from twa.fit.model import FittedModel
 from twa.fit.plan import Choices
-from twa.review.report import Report
-from twa.tables.description import Roles
-from twa.tables.table import Table
+from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Table
+from twa.fit.report.report import Report
 
 
 def report_on(

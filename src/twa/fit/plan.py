@@ -7,6 +7,8 @@ from typing import Any
 
 from twa.errors import UserError
 from twa.fit import dataset, defaults
+from twa.fit.columns.overview import Overview
+from twa.fit.reading.description import Roles
 from twa.settings import resolve
 from twa.settings.base import Kind, ModelSettings
 from twa.settings.config import Config, load_config, merged_config
@@ -15,9 +17,7 @@ from twa.settings.runs import result_spec, run_spec
 from twa.settings.sections import Resources
 from twa.settings.specs import ResultSpec, RunSpec
 from twa.settings.yaml_files import layered
-from twa.storage.layout import Result, Run, Split
-from twa.tables.description import Roles
-from twa.tables.overview import Overview
+from twa.system.layout import Result, Run, Split, bare
 
 DATASET = "own"
 
@@ -81,10 +81,10 @@ class Planner:
         self._name = choices.model or defaults.MODELS[self._kind]
         config = self._config({})
         self._model = _model_for(config, self._name, self._kind)
-        config.entry("strategies", resolve.bare(choices.strategy))
+        config.entry("strategies", bare(choices.strategy))
         resolve.settings_for(config, Split("paper", DATASET, self._name, ""), "", choices.strategy)
 
-        is_auto = resolve.bare(choices.strategy) == "auto"
+        is_auto = bare(choices.strategy) == "auto"
         self.has_trees = choices.trees and self._kind == "features" and is_auto
         for flag in "series", "words":
             if getattr(roles, flag) and not self.has_trees:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from twa.errors import UserError
 from twa.fit.model import FittedModel
-from twa.tables.description import Reading
-from twa.tables.files import read_table
-from twa.tables.request import ReadRequest
-from twa.tables.table import Floats, Table
+from twa.fit.reading.description import Reading
+from twa.fit.reading.files import read_table
+from twa.fit.reading.request import ReadRequest
+from twa.fit.reading.table import Floats, Table
 
 
 def read_for(

@@ -8,17 +8,17 @@ import torch
 
 from twa.averaging.model import TimeAveragedModel
 from twa.data.store import Store
+from twa.fit.columns.inputs import Unstored
 from twa.fit.joining import columns_of, stored_rows
 from twa.fit.model import FittedModel
-from twa.review import columns
-from twa.review.drift import Values
-from twa.review.labelled import Labelled, sought_class
+from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Floats, Indices, drawn_positions
+from twa.fit.report import columns
+from twa.fit.report.drift import Values
+from twa.fit.report.labelled import Labelled, sought_class
+from twa.fit.trees.committee import Committee
+from twa.fit.trees.features import Rows
 from twa.strategies.base import Mixture, TrainedRun
-from twa.tables.description import Roles
-from twa.tables.inputs import Unstored
-from twa.tables.table import Floats, Indices, drawn_positions
-from twa.trees.committee import Committee
-from twa.trees.features import Rows
 
 _ROWS_IN_A_BATCH = {"features": 4096, "text": 128, "images": 64}
 _MOST_ROWS = {"features": 250_000, "text": 50_000, "images": 5_000}

@@ -4,11 +4,11 @@ import numpy as np
 
 from twa.fit.joining import columns_of, link_of
 from twa.fit.predictor import Predictor, normalised
-from twa.review import holdout
-from twa.tables import limits
-from twa.tables.table import Floats, Indices
-from twa.trees import committee
-from twa.trees.members import MOST_LESSONS, Past, fit_members
+from twa.fit.reading import limits
+from twa.fit.reading.table import Floats, Indices
+from twa.fit.report import holdout
+from twa.fit.trees import committee
+from twa.fit.trees.members import MOST_LESSONS, Past, fit_members
 
 _NAMES = {
     committee.TREES: holdout.TREES,

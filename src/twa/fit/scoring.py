@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from twa.errors import UserError
+from twa.fit.columns.cells import name_key
+from twa.fit.columns.times import read_times
+from twa.fit.columns.weights import read_weights
 from twa.fit.model import FittedModel
 from twa.fit.new_labels import labels_for
 from twa.fit.new_rows import TableCells, instants_of
-from twa.review import columns
-from twa.review.drift import Drift, Values, drift_of_mean, ranked
-from twa.review.labelled import Labelled, sought_class
-from twa.review.later import Scored
-from twa.review.record import Record
-from twa.review.report import Report
-from twa.review.score_report import score_report
-from twa.tables.cells import name_key
-from twa.tables.description import Reading, Roles
-from twa.tables.frames import LABEL, WEIGHT
-from twa.tables.table import Floats, Indices, Table, counted, drawn_positions
-from twa.tables.times import read_times
-from twa.tables.weights import read_weights
-from twa.trees.features import Rows
+from twa.fit.reading.description import Reading, Roles
+from twa.fit.reading.frames import LABEL, WEIGHT
+from twa.fit.reading.table import Floats, Indices, Table, counted, drawn_positions
+from twa.fit.report import columns
+from twa.fit.report.drift import Drift, Values, drift_of_mean, ranked
+from twa.fit.report.labelled import Labelled, sought_class
+from twa.fit.report.later import Scored
+from twa.fit.report.record import Record
+from twa.fit.report.report import Report
+from twa.fit.report.score_report import score_report
+from twa.fit.trees.features import Rows
 
 _MOST_FOR_DRIFT, _MOST_CELLS = 20_000, 4_000_000
 

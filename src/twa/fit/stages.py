@@ -8,16 +8,17 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from twa.analysis.evaluate import evaluate
 from twa.data.store import Prepared, Store
+from twa.evaluation.evaluate import evaluate
 from twa.fit.cache import NoCache, Values
 from twa.fit.plan import Plan
-from twa.machine.devices import claim_device
-from twa.machine.guest import borrowed_gpu, own_threads
-from twa.settings.specs import ResultSpec, Runtime
-from twa.storage.layout import RECORDINGS, Recorded, Result, Run
+from twa.settings.specs import ResultSpec
 from twa.strategies.base import Mixture, TrainedRun
 from twa.strategies.fitting import fit_strategy
+from twa.system.devices import claim_device
+from twa.system.guest import borrowed_gpu, own_threads
+from twa.system.layout import RECORDINGS, Recorded, Result, Run
+from twa.system.runtime import Runtime
 from twa.training.experts import fine_tune
 from twa.training.setup import Setup
 from twa.training.train import train

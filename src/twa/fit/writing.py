@@ -11,11 +11,11 @@ import pyarrow as pa
 from xopen import xopen
 
 from twa.errors import UserError, suggest
+from twa.fit.columns.cells import matched
 from twa.fit.model import FittedModel
-from twa.storage.files import write_through
-from twa.storage.spreadsheet import csv_of, inert
-from twa.tables.cells import matched
-from twa.tables.table import Floats, Table
+from twa.fit.reading.table import Floats, Table
+from twa.system.files import write_through
+from twa.system.spreadsheet import csv_of, inert
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _PARQUET, _JSON = (".parquet", ".pq"), (".json", ".jsonl", ".ndjson")

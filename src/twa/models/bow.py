@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from twa.data.batches import Batch, Encoder
+from twa.data.batches import Batch
+from twa.data.preprocessing import Encoder
 from twa.data.store import Shape
 from twa.models.base import Network
 from twa.models.terms import COUNTS, token_numbers
 from twa.settings.base import Count, Fraction, ModelSettings, Whole
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _UNUSED = 2**32
 """Above every hash, so that the unused end of a vocabulary stays sorted."""

@@ -7,7 +7,7 @@ from torch import nn
 from twa.data.store import Shape
 from twa.models.base import Network
 from twa.settings.base import Count, ModelSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(ModelSettings):

@@ -10,7 +10,7 @@ from twa.errors import import_extra
 from twa.models import transformer
 from twa.models.base import Network
 from twa.models.pretrained import load_strictly, read_weights, under
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 encoder, exported_encoder = transformer.encoder, transformer.exported_encoder
 

@@ -16,7 +16,7 @@ from twa.models.base import Network
 from twa.models.padding_taps import spare_padding, whole_state_dict
 from twa.models.pretrained import load_strictly, read_weights, under
 from twa.settings.base import Download, ModelSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)

@@ -17,7 +17,7 @@ from twa.data.store import Shape
 from twa.errors import UserError
 from twa.models.base import Network, without_decay
 from twa.settings.base import Count, Fraction, ModelSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _KNOTS = 8
 _REACH = 0.5

@@ -15,7 +15,7 @@ from twa.errors import UserError, import_extra, suggest
 from twa.models.base import Network
 from twa.models.pretrained import PartlyFrozen, read_weights
 from twa.settings.base import Count, Download, Fraction, ModelSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(ModelSettings):

@@ -6,7 +6,7 @@ from twa.data.store import Shape
 from twa.models import timm
 from twa.models.base import Network
 from twa.settings.base import Count
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(timm.Settings):

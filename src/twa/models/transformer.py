@@ -11,15 +11,15 @@ import torch
 from pydantic import Field, field_validator
 from torch import Tensor, nn
 
-from twa.data.batches import Encoder
 from twa.data.downloads import locate
 from twa.data.downloads.weights import WEIGHTS_FILE, named_file
+from twa.data.preprocessing import Encoder
 from twa.data.store import Shape
 from twa.errors import UserError, import_extra
 from twa.models.base import Network
 from twa.models.pretrained import PartlyFrozen
 from twa.settings.base import Count, Download, Fraction, ModelSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 CONFIG, TOKENIZER = "config.json", "tokenizer.json"
 _LOGGING_LOCK = threading.Lock()

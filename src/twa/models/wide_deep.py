@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from twa.data.store import Shape
 from twa.models.base import Network, perceptron
 from twa.settings.base import Count, Fraction, ModelSettings, Positive
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(ModelSettings):

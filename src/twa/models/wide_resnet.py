@@ -6,7 +6,7 @@ from twa.data.store import Shape
 from twa.models.base import Network
 from twa.models.blocks import convolution
 from twa.settings.base import Count, ModelSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(ModelSettings):

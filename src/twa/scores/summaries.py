@@ -1,7 +1,7 @@
 """One figure from a result's scores by domain, as Wild-Time (Yao et al., 2022) defines them."""
 
-from collections.abc import Mapping
-from statistics import fmean
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
 from typing import Any, Literal
 
 from twa.errors import UserError
@@ -36,3 +36,8 @@ def summary(metrics: Mapping[str, Any], metric: str, over: Over) -> float:
     values = [of_domain(each, metric) for each in metrics["domains"]]
     worst = min(values, key=lambda value: sign_of(metric) * value)
     return {"next": values[0], "mean": fmean(values), "worst": worst}[over]
+
+
+def mean_and_std(values: Sequence[float]) -> tuple[float | None, float | None]:
+    """The sample standard deviation needs two values, and the mean one."""
+    return fmean(values) if values else None, stdev(values) if len(values) > 1 else None

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from twa.errors import UserError, suggest
-from twa.storage.layout import Recorded
+from twa.system.layout import Recorded
 
 Kind = Literal["images", "features", "text"]
 

@@ -15,17 +15,17 @@ from twa.settings.plugins import source_file
 _CANNOT_CHANGE_A_RESULT = (
     "twa.data.downloads.published",  # What was downloaded is in the data's fingerprint.
     "twa.errors",
-    "twa.machine.devices",
-    "twa.machine.logs",
-    "twa.machine.provenance",
-    "twa.planning",
+    "twa.system.devices",
+    "twa.system.logs",
+    "twa.system.provenance",
+    "twa.system.runtime",
     "twa.settings.base",  # Settings take effect through their frozen values.
     "twa.settings.beside",
     "twa.settings.plugins",
     "twa.settings.specs",
     "twa.settings.yaml_files",
-    "twa.storage.files",
-    "twa.storage.layout",
+    "twa.system.files",
+    "twa.system.layout",
     "twa.training.checkpoint",
     "twa.version",
 )

@@ -16,7 +16,7 @@ from twa.settings.sections import Experts, Flatness, Recording, Resources, Selec
 from twa.settings.slurm import Slurm
 from twa.settings.toy import Toy
 from twa.settings.yaml_files import layered, read_yaml
-from twa.storage.layout import NAME, RECORDINGS, Budget, Recorded
+from twa.system.layout import NAME, RECORDINGS, Budget, Recorded
 
 
 def _listed(value: Any) -> Any:

@@ -9,8 +9,7 @@ from twa.settings.plugins import Family, Plugin, settings_class
 from twa.settings.search import STRATEGY_SECTIONS, SearchSettings, as_layer
 from twa.settings.sections import ALTERNATIVES
 from twa.settings.yaml_files import layered
-from twa.storage.layout import Run, Split, variants_in
-from twa.storage.layout import bare as bare
+from twa.system.layout import Run, Split, bare, variants_in
 
 
 def plugin(config: Config, family: Family, name: str, changes: Any = None) -> Plugin:

@@ -13,7 +13,7 @@ from twa.settings.config import Config
 from twa.settings.plugins import Plugin
 from twa.settings.sections import Experts
 from twa.settings.specs import ResultSpec, RunSpec
-from twa.storage.layout import Run, variants_in
+from twa.system.layout import Run, variants_in
 
 
 def run_spec(config: Config, run: Run, dataset: Plugin, domains: list[str]) -> RunSpec:

@@ -1,33 +1,14 @@
 """Everything that decides a job's result. A job reads this and never the config."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from twa.settings.base import Needs, Strict
 from twa.settings.plugins import Plugin
 from twa.settings.sections import Experts, Recording, Selection, Training
-from twa.storage.layout import DATA, ON_SOURCES, RECORDINGS, Recorded, Result, Run
+from twa.system.layout import DATA, ON_SOURCES, Result, Run
 
 Code = dict[str, str]
 """For each module that a job or one before it runs, a hash of it and its imports."""
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """Where and on what a job runs. None of this is meant to change a result."""
-
-    results: Path
-    downloads: Path = Path("downloads")
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: int = 1
-    checkpoint_minutes: float = 10.0
-    mirrors: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    recordings: tuple[Recorded, ...] = RECORDINGS
-    """Those that a training keeps."""
-    is_guest: bool = False
-    """Whether the process is somebody else's, whose random state and settings must not change."""
 
 
 class Spec(Strict):
@@ -163,6 +144,3 @@ class FlatnessSpec(Spec):
     result: Result
     versions: dict[str, str]
     """A digest of the settings behind each file of trials."""
-
-
-Site = Runtime  # Its former name.

@@ -16,8 +16,9 @@ from twa.averaging.schedule import Schedule, coefficients_from
 from twa.averaging.selector import Selector
 from twa.averaging.weights import Weights
 from twa.data.store import Prepared
-from twa.settings.specs import ResultSpec, Runtime
-from twa.storage import tensors
+from twa.settings.specs import ResultSpec
+from twa.system import tensors
+from twa.system.runtime import Runtime
 from twa.training.recordings import Recordings, RecordingsOnDisk
 from twa.training.setup import Setup
 
@@ -78,11 +79,6 @@ class TrainedRun:
         self.facts = self.recordings["facts"]
         self.setup = Setup(spec, runtime, data, self.facts)
 
-    @property
-    def site(self) -> Runtime:
-        """The former name of `runtime`."""
-        return self.runtime
-
     def future_times(self, periods: int) -> list[float]:
         """The scaled times of the next periods. Nothing else of the targets is known.
 
@@ -142,6 +138,3 @@ class TrainedRun:
 
 def with_time(model: nn.Module, x: Tensor, times: Tensor) -> Any:
     return model(x, times.float())
-
-
-Trained = TrainedRun  # Its former name.

@@ -5,11 +5,12 @@ from typing import Any
 
 from twa.averaging.weights import snapshot
 from twa.errors import Diverged
-from twa.machine.provenance import stage_record
-from twa.settings.specs import ResultSpec, Runtime
-from twa.storage import layout
-from twa.storage.files import read_json, write_json
+from twa.settings.specs import ResultSpec
 from twa.strategies.base import Mixture, TrainedRun
+from twa.system import layout
+from twa.system.files import read_json, write_json
+from twa.system.provenance import stage_record
+from twa.system.runtime import Runtime
 
 
 def fit_strategy(trained: TrainedRun) -> tuple[Mixture, dict[str, Any]]:

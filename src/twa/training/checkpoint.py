@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from twa.errors import Damaged
-from twa.storage import tensors
-from twa.storage.layout import CHECKPOINT
+from twa.system import tensors
+from twa.system.layout import CHECKPOINT
 from twa.training.setup import Setup
 
 log = logging.getLogger(__name__)

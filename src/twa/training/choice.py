@@ -7,9 +7,10 @@ from typing import Any
 
 from twa.errors import UserError
 from twa.scores.summaries import Over, headline, sign_of, summary
-from twa.settings.specs import ChoiceSpec, Runtime
-from twa.storage.files import read_json, write_json
-from twa.storage.layout import folder_of
+from twa.settings.specs import ChoiceSpec
+from twa.system.files import read_json, write_json
+from twa.system.layout import folder_of
+from twa.system.runtime import Runtime
 
 log = logging.getLogger(__name__)
 

@@ -13,11 +13,12 @@ from twa.algorithms.base import Algorithm, Phase, Task
 from twa.averaging.dense import DenseMean
 from twa.averaging.weights import Weights, restore
 from twa.data.batches import Batch
-from twa.machine.provenance import stage_record
 from twa.settings.sections import Experts
-from twa.settings.specs import ExpertsSpec, Runtime
-from twa.storage import layout, tensors
-from twa.storage.files import write_json
+from twa.settings.specs import ExpertsSpec
+from twa.system import layout, tensors
+from twa.system.files import write_json
+from twa.system.provenance import stage_record
+from twa.system.runtime import Runtime
 from twa.training.anchor import Anchor
 from twa.training.checkpoint import Checkpoint
 from twa.training.loop import Loop

@@ -17,7 +17,7 @@ from torch.optim import Optimizer
 from twa.algorithms.base import Algorithm, Phase
 from twa.algorithms.precision import Precision
 from twa.errors import Diverged, Interrupted
-from twa.machine.logs import Progress
+from twa.system.logs import Progress
 from twa.training import captured
 from twa.training.checkpoint import Checkpoint
 from twa.training.order import Order
@@ -73,7 +73,7 @@ class Loop:
         saved = self._checkpoint.load() if self._checkpoint else None
         if saved:
             self._done = saved["done"]
-            self.resumed_after = [*saved.get("resumed_after", []), self._done]
+            self.resumed_after = [*saved["resumed_after"], self._done]
             log.info("resuming after step %d of %d", self._done, self._total)
         progress = Progress(self._total, self._done)
         end = 0

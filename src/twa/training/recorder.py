@@ -15,7 +15,7 @@ from twa.averaging.sampler import LateSampler
 from twa.averaging.weights import Weights, snapshot
 from twa.errors import Diverged
 from twa.models.scoring import evaluating, score_each
-from twa.storage.history import TERM, HistoryFile
+from twa.system.history import TERM, HistoryFile
 from twa.training.setup import Setup
 from twa.training.terms import TermMeans
 from twa.training.valley import Valley, find_valley
@@ -198,7 +198,6 @@ class Recorder:
             tail.load_state_dict(state["tails"][length])
         self._losses, self._best, self._segments = state["losses"], state["best"], state["segments"]
         self._valley_closed, self.history = state["valley_closed"], state["history"]
-        if "terms" in state:  # An earlier release's checkpoint has none.
-            self._terms.load_state_dict(state["terms"])
+        self._terms.load_state_dict(state["terms"])
         if self._file:  # A killed attempt may have written lines after its last checkpoint.
             self._file.rewrite(self.history)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from twa.storage import layout, tensors
-from twa.storage.files import read_json
+from twa.system import layout, tensors
+from twa.system.files import read_json
 
 Recordings = Mapping[str, Any]
 """What `train` returns, and `fine_tune` too if there are experts."""

@@ -18,10 +18,11 @@ from twa.data.batches import BatchLoader
 from twa.data.preprocessing import Preprocessing
 from twa.data.sources import Sources
 from twa.data.store import Prepared, Store
-from twa.machine.devices import choose_kernels, claim_device
-from twa.machine.generators import seed_python_and_numpy
 from twa.scores.objectives import Classification, Objective, Regression
-from twa.settings.specs import RunSpec, Runtime
+from twa.settings.specs import RunSpec
+from twa.system.devices import choose_kernels, claim_device
+from twa.system.generators import seed_python_and_numpy
+from twa.system.runtime import Runtime
 
 
 class Setup:
@@ -66,24 +67,12 @@ class Setup:
             objective=self.objective,
         )
 
-    @property
-    def site(self) -> Runtime:
-        """The former name of `runtime`."""
-        return self.runtime
-
-    @property
-    def feed(self) -> BatchLoader:
-        """The former name of `batch_loader`."""
-        return self.batch_loader
-
     def batch_loader_for(self, store: Store) -> BatchLoader:
         """Batches of any store, with this run's preprocessing and time scale."""
         times = [self.sources.scaled(domain.time) for domain in store.domains]
         named, crop = self.spec.training.augment, self.spec.training.crop
         augmenter = Augmenter(named, crop, self.runtime.is_guest) if named else None
         return BatchLoader(store, times, self.device, self.preprocessing, self.objective, augmenter)
-
-    feed_from = batch_loader_for  # Its former name.
 
     def _learn_objective(
         self, facts: Mapping[str, Any] | None

@@ -5,12 +5,13 @@ from typing import Any
 
 from twa.averaging.weights import snapshot
 from twa.errors import Diverged
-from twa.machine.provenance import stage_record
 from twa.scores.objectives import Regression
-from twa.settings.specs import RunSpec, Runtime
-from twa.storage import layout, tensors
-from twa.storage.files import write_json
-from twa.storage.history import HistoryFile
+from twa.settings.specs import RunSpec
+from twa.system import layout, tensors
+from twa.system.files import write_json
+from twa.system.history import HistoryFile
+from twa.system.provenance import stage_record
+from twa.system.runtime import Runtime
 from twa.training.checkpoint import Checkpoint
 from twa.training.loop import Loop
 from twa.training.recorder import Recorder

@@ -3,7 +3,7 @@
 __use_yte__: true
 __definitions__:
   - import os, sys
-  - from twa.machine.gpus import given_gpus
+  - from twa.system.gpus import given_gpus
 ?if not os.getenv("SNAKEMAKE_PROFILE") and not any(word.startswith(("--profile", "--executor", "-e")) for word in sys.argv):
   cores: all
   ?if given_gpus():

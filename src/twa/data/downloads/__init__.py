@@ -4,7 +4,7 @@ from pathlib import Path
 
 from twa.errors import UserError
 from twa.settings.base import Download
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 def locate(download: Download, runtime: Runtime) -> Path:

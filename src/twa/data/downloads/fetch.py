@@ -16,8 +16,9 @@ from twa.data.downloads.transfer import transfer
 from twa.data.downloads.wholeness import is_surely_whole
 from twa.errors import UserError
 from twa.settings.base import Download
-from twa.settings.specs import FetchSpec, Runtime
-from twa.storage.files import write_json, write_text
+from twa.settings.specs import FetchSpec
+from twa.system.files import write_json, write_text
+from twa.system.runtime import Runtime
 
 log = logging.getLogger(__name__)
 

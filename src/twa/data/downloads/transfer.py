@@ -12,7 +12,7 @@ import requests
 from gdown.exceptions import DownloadError, FileURLRetrievalError
 
 from twa.data.downloads.checks import Fault
-from twa.machine.logs import Progress
+from twa.system.logs import Progress
 
 TIMEOUT = 60.0
 """Seconds of silence after which a connection is given up."""

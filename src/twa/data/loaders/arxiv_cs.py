@@ -11,7 +11,7 @@ from twa.data.downloads.published import ARXIV_CS
 from twa.data.store import Chunk, Dataset
 from twa.errors import UserError
 from twa.settings.base import DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(DatasetSettings):

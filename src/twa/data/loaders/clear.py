@@ -10,11 +10,12 @@ from typing import Any, Literal
 from twa.data.downloads import locate
 from twa.data.downloads.archives import Members, members
 from twa.data.downloads.published import CLEAR
-from twa.data.images import Photo, decoded, square
+from twa.data.images import Photo, decoded
+from twa.data.pixels import square
 from twa.data.store import Chunk, Dataset
 from twa.errors import UserError
 from twa.settings.base import Count, DatasetSettings, Download
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(DatasetSettings):

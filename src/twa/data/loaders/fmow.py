@@ -18,11 +18,12 @@ import pyarrow.parquet as pq
 from twa.data.downloads import locate
 from twa.data.downloads.archives import members, spooled
 from twa.data.downloads.published import FMOW
-from twa.data.images import Photo, decoded, square
+from twa.data.images import Photo, decoded
+from twa.data.pixels import square
 from twa.data.store import Chunk, Dataset
 from twa.errors import UserError
 from twa.settings.base import Count, DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _METADATA = "rgb_metadata.csv"
 

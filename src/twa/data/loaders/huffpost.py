@@ -5,7 +5,7 @@ from twa.data.downloads.published import HUFFPOST
 from twa.data.store import Dataset
 from twa.data.wildtime import text_chunks
 from twa.settings.base import DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _SECTIONS = (
     *("Black Voices", "Business", "Comedy", "Crime", "Entertainment", "Impact"),

@@ -12,7 +12,7 @@ from twa.data.images import Photo, decoded
 from twa.data.store import Chunk, Dataset
 from twa.errors import UserError
 from twa.settings.base import DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _PORTRAIT = re.compile(r"(?:^|/)[FM]/\d{4}_[^/]*\.png$")
 

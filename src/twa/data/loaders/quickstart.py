@@ -9,7 +9,7 @@ from pydantic import Field
 from twa.data.mnist import DIGITS, rotated
 from twa.data.store import Chunk, Dataset
 from twa.settings.base import Count, DatasetSettings
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(DatasetSettings):

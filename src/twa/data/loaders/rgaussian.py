@@ -7,7 +7,7 @@ from pydantic import Field
 
 from twa.data.store import Chunk, Dataset
 from twa.settings.base import Count, DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(DatasetSettings):

@@ -9,7 +9,7 @@ from twa.data.downloads.published import MNIST_TEST, MNIST_TRAIN
 from twa.data.mnist import DIGITS, read_digits, rotating_domains
 from twa.data.store import Dataset
 from twa.settings.base import Count, DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(DatasetSettings):

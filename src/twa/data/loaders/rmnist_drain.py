@@ -6,7 +6,7 @@ from twa.data.downloads.published import MNIST_TRAIN
 from twa.data.mnist import DIGITS, read_digits, rotating_domains
 from twa.data.store import Dataset
 from twa.settings.base import Count, DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _SEED_OF_GI = 2701
 

@@ -6,7 +6,7 @@ from twa.data.loaders import rmnist
 from twa.data.mnist import DIGITS, read_digits, rotating_domains
 from twa.data.store import Dataset
 from twa.settings.base import Count
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 
 class Settings(rmnist.Settings):

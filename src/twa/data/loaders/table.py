@@ -4,12 +4,12 @@ from typing import Any
 
 from twa.data.store import Dataset
 from twa.errors import UserError
+from twa.fit.columns.fingerprint import contents_of, files_digest, fingerprint
+from twa.fit.columns.inputs import dataset_of, read_inputs
+from twa.fit.reading.description import Contents, Description
+from twa.fit.reading.files import read_rows
 from twa.settings.base import DatasetSettings
-from twa.settings.specs import Runtime
-from twa.tables.description import Contents, Description
-from twa.tables.files import read_rows
-from twa.tables.fingerprint import contents_of, files_digest, fingerprint
-from twa.tables.inputs import dataset_of, read_inputs
+from twa.system.runtime import Runtime
 
 
 class Settings(Description, DatasetSettings):

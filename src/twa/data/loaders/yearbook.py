@@ -12,7 +12,7 @@ from twa.data.store import Chunk, Dataset
 from twa.data.wildtime import Fields, parts
 from twa.errors import UserError
 from twa.settings.base import DatasetSettings, Published
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _PER_YEAR = (
     *(154, 176, 243, 272, 326, 492, 154, 307, 402, 160),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from twa.data.loaders import yearbook
 from twa.data.store import Dataset
-from twa.settings.specs import Runtime
+from twa.system.runtime import Runtime
 
 _BINS = {str(year): str(year - (year - 1930) % 4) for year in range(1930, 2014)}
 

@@ -8,7 +8,7 @@ from torch.optim import Optimizer
 
 from twa.algorithms.base import Algorithm, Phase
 from twa.errors import UserError
-from twa.machine.generators import python_and_numpy_states, restore_python_and_numpy
+from twa.system.generators import python_and_numpy_states, restore_python_and_numpy
 from twa.training.state.attributes import Attributes
 from twa.training.state.values import load_optimizer
 
@@ -38,12 +38,12 @@ class TrainerState:
         }
 
     def restore(self, saved: dict[str, Any], phase: Phase) -> Sequence[Optimizer]:
-        """Returns the phase's optimisers. Earlier releases' checkpoints lack some entries."""
-        algorithm, attributes = self._algorithm, saved.get("attributes", {})
+        """Returns the phase's optimisers."""
+        algorithm, attributes = self._algorithm, saved["attributes"]
         self._restore_weights(saved["algorithm"])
-        for name, learns in saved.get("learns", {}).items():
+        for name, learns in saved["learns"].items():
             algorithm.get_parameter(name).requires_grad_(learns)
-        for name, gradient in saved.get("gradients", {}).items():
+        for name, gradient in saved["gradients"].items():
             parameter = algorithm.get_parameter(name)
             parameter.grad = torch.empty_like(parameter).copy_(gradient)
         if saved["scaler"]:  # It is empty if the earlier attempt's card needed none.
@@ -64,8 +64,7 @@ class TrainerState:
         torch.set_rng_state(saved["random"])
         if self._device.type == "cuda" and saved["gpu_random"] is not None:
             torch.cuda.set_rng_state(saved["gpu_random"])
-        if "other_random" in saved:
-            restore_python_and_numpy(saved["other_random"])
+        restore_python_and_numpy(saved["other_random"])
         return optimizers
 
     def _restore_weights(self, saved: dict[str, Any]) -> None:

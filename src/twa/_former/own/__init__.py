@@ -1,1 +1,0 @@
-"""A former name of `twa.fit`."""

@@ -1,1 +1,0 @@
-"""Measurements of fitted models. Only this package reads target samples."""

@@ -1,0 +1,1 @@
+"""Scoring a mixture on each domain. Only this package opens the targets."""

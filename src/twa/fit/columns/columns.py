@@ -1,0 +1,247 @@
+"""Which columns are numbers, which are categories, and which are of no use as inputs."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from twa.data.encoding import MOST_CATEGORIES, Matrix, raw_time, time_columns
+from twa.fit.columns.cells import GAPS, category, matched, readings
+from twa.fit.columns.leakage import gives_away
+from twa.fit.columns.numbers import read_numbers, units_in
+from twa.fit.columns.rows import DatedRows
+from twa.fit.columns.schema import raw_numbers
+from twa.fit.columns.series import series_advice
+from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Floats, Table, distinct, is_filled, is_text, sample_of
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx)$|^unnamed|^__index)|[a-z](Id|ID)$"
+)
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d\b")
+_CONSTANT = "it is the same in every row"
+_ID = "it looks like an id"
+_PROSE = "it looks like free text, which --text reads"
+_ENOUGH_ROWS = 50
+"""In fewer, values may all differ by chance."""
+_FEW_VALUES = 20
+"""As many as a scale of grades may have."""
+_MANY_VALUES = 100
+"""Trees learn a category with more of them better than a network does."""
+
+
+@dataclass
+class _Candidate:
+    """A column that may become an input."""
+
+    facts: dict[str, Any]
+    """Its name and kind, with a number's unit, decimal mark and origin, or a category's values."""
+    raw: Matrix
+    objection: str | None = None
+    """Why it is left out, unless the user keeps it."""
+    notes: list[str] = field(default_factory=list)
+    """For the user, if it is used."""
+
+
+def read_columns(rows: DatedRows, roles: Roles) -> tuple[list[dict[str, Any]], Matrix]:
+    """The input columns, and a raw row for each of the table's. See `twa.data.encoding`."""
+    inputs = _chosen_columns(rows, roles)
+    if not inputs:
+        rows.notes.append("No column is left to predict from, but the time.")
+    categories = [column for column in inputs if column.facts["kind"] == "category"]
+    if rows.has_trees:
+        for column in categories:
+            if len(column.facts["values"]) > _MANY_VALUES:
+                column.facts["is_wide"] = True
+        if not roles.series:
+            rows.notes.extend(series_advice({c.facts["name"]: c.raw for c in categories}, rows))
+    elif sum(len(column.facts["values"]) for column in categories) > MOST_CATEGORIES:
+        rows.notes.append(
+            f"The columns' categories have over {MOST_CATEGORIES:,} values. A network without "
+            "trees learns only so many of the commonest."
+        )
+    are_dates = rows.periods.time_format != "number"
+    for facts in time_columns(float(rows.instants.min()), are_dates):
+        inputs.append(_Candidate(facts, raw_time(facts, rows.instants)))
+    return [column.facts for column in inputs], np.stack([column.raw for column in inputs], axis=1)
+
+
+def _chosen_columns(rows: DatedRows, roles: Roles) -> list[_Candidate]:
+    table = rows.table
+    skipped = {*roles.required_columns(), *matched(roles.drop, table.names).values()}
+    kept = set(matched(roles.keep, table.names).values())
+    codes = set(matched(roles.category, table.names).values())
+    words = set(matched(roles.words, table.names).values())
+    series = set(matched(roles.series, table.names).values())
+    chosen, objections = [], {}
+    for name in table.names:
+        if name in skipped:
+            continue
+        if name in series:
+            column = _as_categories(table, name)
+            column = _Candidate(column.facts | {"is_series": True}, column.raw)
+        elif name in words:
+            column = _as_words(table, name)
+        else:
+            numbers = None if name in codes else _as_numbers(rows, name, roles.decimal)
+            column = numbers or _as_categories(table, name)
+            if column.objection == _PROSE and rows.has_trees:
+                column = _as_words(table, name)
+            elif not column.objection:
+                _check_for_a_leak(column, rows)
+        if column.objection and name not in kept:
+            objections[name] = column.objection
+            continue
+        chosen.append(column)
+        rows.notes.extend(column.notes)
+        if lacking := table.lacking(name):
+            file = lacking[0].path.name
+            rows.notes.append(f"{file} has no column '{name}': its rows have gaps there.")
+    rows.notes.extend(_notes_on_left_out(objections))
+    return chosen
+
+
+def _check_for_a_leak(column: _Candidate, rows: DatedRows) -> None:
+    leak = gives_away(column.raw, rows.labels, is_ordered=column.facts["kind"] == "number")
+    if leak == "copy":
+        column.objection = "it is the label under another name"
+    elif leak == "nearly":
+        column.notes.append(
+            f"The column '{column.facts['name']}' all but gives the label away. If it is not known "
+            "when a prediction is needed, leave it out with --drop."
+        )
+
+
+def _notes_on_left_out(objections: dict[str, str]) -> list[str]:
+    notes = []
+    for name, objection in objections.items():
+        is_padding = name.startswith("unnamed ") and objection == _CONSTANT
+        if not is_padding:
+            notes.append(f"The column '{name}' is left out: {objection}.")
+    if any(objection != _CONSTANT for objection in objections.values()):
+        notes[-1] += " --keep overrules this."
+    return notes
+
+
+def _as_numbers(rows: DatedRows, name: str, decimal: str | None) -> _Candidate | None:
+    """None if the column is better taken as categories."""
+    table = rows.table
+    sample = sample_of(table.column(name))
+    units = units_in(sample)
+    if len(units) > 1 or _holds_codes(table, name, sample):
+        return None
+    unit = units[0] if units else ""
+    values, mark = read_numbers(table, name, decimal, unit, only_if_likely=True)
+    is_known = ~np.isnan(values)
+    if not is_known.any():
+        return None
+    known = values[is_known]
+    different = np.unique(known)
+    if _has_too_many_words(table.column(name).filter(~is_known), len(known), len(different)):
+        return None
+
+    objection = None
+    if len(different) == 1 and is_known.all():
+        objection = _CONSTANT
+    elif _are_ids(name, known, different):
+        objection = _ID
+    origin = _origin(known, rows.instants[is_known])
+    facts = {"name": name, "kind": "number", "unit": unit, "decimal": mark, "origin": origin}
+    facts["range"] = [float(different[0]), float(different[-1])]  # Only for warnings.
+    if time_type := table.time_type(name):
+        facts["time_type"] = time_type
+    notes = [f"{note} --category keeps them." for note in words_among(table, name, values)]
+    return _Candidate(facts, raw_numbers(facts, values), objection, notes)
+
+
+def _holds_codes(table: Table, name: str, sample: list[str]) -> bool:
+    """Whether it has truth values, or numbers that are names, such as the postcode 01067."""
+    if any(text.casefold() in ("true", "false") for text in sample):
+        return True
+    # Even a column that is declared as text holds measurements if it has many different fractions.
+    fractions = sum("." in text for text in sample)
+    if table.declared(name) == "category" and fractions <= _FEW_VALUES:
+        return True
+    return all(map(str.isdecimal, sample)) and _has_leading_zeros(table.column(name))
+
+
+def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
+    return is_text(cells) and bool(pc.any(pc.match_substring_regex(cells, r"^0\d+$")).as_py())
+
+
+def _has_too_many_words(others: pa.ChunkedArray, numbers: int, different_numbers: int) -> bool:
+    """`others` are the cells without a number. A stray word or "<5" is not too many."""
+    texts, which = distinct(others)
+    is_word = np.array([text.casefold() not in GAPS for text in texts], bool)
+    if is_word.sum() > max(1, different_numbers / 4):
+        return True
+    # Grades, such as 1, 2, 3 and "more".
+    return different_numbers <= _FEW_VALUES and is_word[which].sum() > max(1, numbers / 50)
+
+
+def _are_ids(name: str, known: Floats, different: Floats) -> bool:
+    """Whole numbers that hardly recur, and that either count up or have the name of an id."""
+    hardly_recur = len(known) < len(different) / 0.99
+    if len(known) < _ENOUGH_ROWS or not hardly_recur or (known % 1).any():
+        return False
+    return bool(np.median(np.diff(different)) == 1 or _ID_NAME.search(name))
+
+
+def _origin(values: Floats, instants: Floats) -> float:
+    """What to subtract from values that are so large beside their spread that float32 merges them.
+
+    It comes from the earliest fifth of the rows, so that held-out rows have no say.
+    """
+    early = np.sort(values[instants <= np.quantile(instants, 0.2)])
+    low, median, high = (float(early[len(early) * quarter // 4]) for quarter in (1, 2, 3))
+    return median if abs(median) > 1000 * max(high - low, 1e-9) else 0.0
+
+
+def words_among(table: Table, name: str, values: Floats) -> list[str]:
+    """A note on the cells that are not empty and yet gave no number, if there are any."""
+    is_word = np.isnan(values)
+    if is_word.any():
+        is_word &= is_filled(table.column(name))
+    if not is_word.any():
+        return []
+    return [f"Taken as gaps among numbers: {table.quoted(name, is_word)}."]
+
+
+def _as_categories(table: Table, name: str) -> _Candidate:
+    texts, which = distinct(table.column(name))
+    keys = [category(text) for text in texts]
+    values = sorted(set(keys))
+    code_of = {value: code for code, value in enumerate(values)}
+    codes = np.array([code_of[key] for key in keys], np.float32)[which]
+
+    sample = sample_of(table.column(name))
+    cause = _why_not_numbers(table, name, sample) if len(values) > _FEW_VALUES else None
+    filled_rows = np.count_nonzero(codes != code_of[""]) if "" in code_of else len(codes)
+    objection = None
+    if len(values) == 1:
+        objection = _CONSTANT
+    elif sum(bool(_DATE.match(text)) for text in sample) > len(sample) / 2:
+        objection = "it holds dates, which will not recur"
+    elif filled_rows >= _ENOUGH_ROWS and len(values) > 0.8 * filled_rows:
+        is_prose = np.mean([text.count(" ") for text in sample]) >= 2
+        objection = cause or (_PROSE if is_prose else _ID)
+    notes = [f"The column '{name}' is a category: {cause}."] if cause else []
+    return _Candidate({"name": name, "kind": "category", "values": values}, codes, objection, notes)
+
+
+def _as_words(table: Table, name: str) -> _Candidate:
+    """A raw row has no room for the text itself."""
+    return _Candidate({"name": name, "kind": "words"}, np.zeros(len(table), np.float32))
+
+
+def _why_not_numbers(table: Table, name: str, sample: list[str]) -> str | None:
+    """The cause, if the user may have expected this column to be read as numbers."""
+    units = units_in(sample)
+    if len(units) > 1:
+        return f"it mixes the units {' and '.join(units[:3])}, which cannot be compared"
+    if table.declared(name) and all(map(readings, sample)):
+        return "its file declares it as text, although it holds numbers"
+    return None

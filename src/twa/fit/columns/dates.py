@@ -1,0 +1,269 @@
+"""Reading times in one given format, as seconds since 1970 on their own clock. See `zones`."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
+
+from twa.fit.columns.cells import tidy, without_point
+from twa.fit.reading.table import Floats, Indices, as_text, distinct, is_text, on_own_clock
+
+DAY, YEAR = 86_400, 31_556_952
+NUMERIC = ("number", "year", "epoch", "excel")
+_EXCEL_DAYS_AT_1970 = 25_569
+_TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_ISO = r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?)?$"
+_UNAMBIGUOUS = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%Y-%b-%d")
+"""These can mean only one thing, so they are read beside any other pattern."""
+_EVIDENT = {
+    r"(19|20)\d\d": "%Y",
+    r"\d{4}-\d\d?": "%Y-%m",
+    r"\d\d?-\d{4}": "%m-%Y",
+    r"(19|20)\d{6}": "%Y%m%d",
+}
+"""Shapes that have one meaning among dates, although not among plain numbers."""
+_MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = (
+    r"(?i)^(?P<before>.*?)(?:^|[T\s,_:]+?|\s+at\s+)"
+    r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"[\s\x{202f}]*(?:(?P<am_or_pm>[ap])\.?m\b\.?)?\s*"
+    r"(?P<zone>(?:Z|UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?|(?-i:[A-Z]{1,5})\b|z$)?"  # +01:00 or CET
+    r"(?:\s*(?:\[.*\]|\(.*\)|[A-Z]{3,4}$))?"  # [Europe/Oslo]
+    r"(?P<after>.*)$"
+)
+_CLOCKS_WITHOUT_COLONS = {
+    r"^(\d{8})T(\d\d)(\d\d)(\d\d)": r"\1 \2:\3:\4",
+    r"(?i)(^|[\s,])(\d\d?)[\s\x{202f}]*([ap]\.?m\b)": r"\1\2:00 \3",
+}
+_SIMPLIFICATIONS = {
+    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\bof\b|(?<=\d)(st|nd|rd|th)\b": "",
+    _MONTH_NAME: r"-\1-",
+    r"[-/.,_'\s年月日]+|:(?=q)|(?<=^\d{4})m(?=\d)": "-",
+    r"^q([1-4])-?(\d{4})$": r"\2q\1",
+}
+
+
+def seconds_of(cells: pa.ChunkedArray) -> Floats:
+    """Those of typed dates or timestamps, with NaN for a gap."""
+    cells = cells.cast(pa.timestamp("ms")) if pa.types.is_date(cells.type) else on_own_clock(cells)
+    per_second = _TICKS_IN_A_SECOND[cells.type.unit]
+    ticks = cells.cast(pa.int64()).fill_null(0).to_numpy()
+    # Summed in the order of `TimeCells.read`, so that fractions round as those of text do.
+    minutes, ticks = np.divmod(ticks, 60 * per_second)
+    days, minutes = np.divmod(minutes, 24 * 60)
+    seconds = days * float(DAY) + (60 * minutes + ticks / per_second)
+    return np.where(np.asarray(cells.is_valid()), seconds, np.nan)
+
+
+def iso_timestamps(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The timestamps, if this is text with ISO dates and gaps alone. Arrow reads those quickly."""
+    if not is_text(cells) or not pc.all(pc.match_substring_regex(cells, _ISO)).as_py():
+        return None
+    try:
+        return pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:  # Such as the 30th of February.
+        return None
+
+
+def has_clock(pattern: str) -> bool:
+    return bool(re.search("%[HIMSXTcz]", pattern))
+
+
+class _DaysAndClocks(NamedTuple):
+    """A million times have few different days, so each day is read once, without its clock."""
+
+    written: list[str]
+    """The different days."""
+    simplified: list[str]
+    """The same days."""
+    which: Indices
+    """Each cell's day."""
+    seconds: Floats
+    """Each cell's time of day."""
+
+
+class TimeCells:
+    """Cells of text or numbers, to be read in any format. `numbers` is NaN where they have none."""
+
+    def __init__(self, cells: pa.ChunkedArray, numbers: Floats) -> None:
+        self.cells, self.numbers = cells, numbers
+
+    def only(self, rows: Indices) -> "TimeCells":
+        if len(rows) == len(self.cells):
+            return self  # What has been parsed is then parsed only once.
+        return TimeCells(self.cells.take(rows), self.numbers[rows])
+
+    def text_at(self, row: int) -> str:
+        return as_text(self.cells[row : row + 1])[0].as_py()
+
+    def read(self, format: str) -> Floats:
+        """NaN for a cell that does not fit. `date` takes only what cannot be misread."""
+        if format in NUMERIC:
+            return _from_numbers(self.numbers, format)
+        if has_clock(format):
+            texts, which = distinct(self.cells)
+            return np.array([_by_pattern(tidy(text), format) for text in texts])[which]
+        parts = self._days_and_clocks
+        days = zip(parts.written, parts.simplified, strict=True)
+        starts = np.array([_day_start(written, simple, format) for written, simple in days])
+        return starts[parts.which] + parts.seconds
+
+    def read_singly(self) -> Floats:
+        """Each cell in its own spelling, if that needs no format: 2024, 2024-03 or 3 May 24 9h."""
+        parts = self._days_and_clocks
+        days = zip(parts.written, parts.simplified, strict=True)
+        starts = np.array([_evident_start(written, simple) for written, simple in days])
+        return starts[parts.which] + parts.seconds
+
+    @cached_property
+    def _days_and_clocks(self) -> _DaysAndClocks:
+        if is_text(self.cells):
+            days, seconds = _split_off_clocks(self.cells)
+        else:  # The digits of a number such as 20240131 are a day without a clock.
+            days, seconds = self.cells, np.zeros(len(self.cells))
+        written, which = distinct(days)
+        simplified = [_simplified(text) for text in written]
+        return _DaysAndClocks([tidy(text) for text in written], simplified, which, seconds)
+
+
+def written_zones(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """What each cell has after its clock to name a zone, such as +01:00 or CET. It may be empty."""
+    *_, zone, after = (part.fill_null("") for part in _around_clocks(cells).flatten())
+    # In 10:30-01-02-2024 and in 10:30 JAN 2 2024, it is the date that follows the clock.
+    is_whole = pc.match_substring_regex(after, r"^(\s+\d{4})?\s*$")
+    return pc.if_else(is_whole, zone, "")
+
+
+def _around_clocks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The groups of `_CLOCK`, or null for a cell that has no clock."""
+    for pattern, replacement in _CLOCKS_WITHOUT_COLONS.items():
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return pc.extract_regex(cells, _CLOCK)
+
+
+def _split_off_clocks(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Floats]:
+    """Each cell without its clock, and the clock's seconds: 0 if it has none, NaN if it is bad."""
+    found = _around_clocks(cells)
+    before, *clock, am_or_pm, _, after = (part.fill_null("") for part in found.flatten())
+    days = pc.if_else(found.is_valid(), pc.binary_join_element_wise(before, after, " "), cells)
+
+    hour, minute, second = map(_number_or_zero, clock)
+    is_valid = (hour <= 24) & (minute < 60) & (second < 61)
+    is_am = np.asarray(pc.is_in(am_or_pm, pa.array(["a", "A"])))
+    is_pm = np.asarray(pc.is_in(am_or_pm, pa.array(["p", "P"])))
+    hour = np.select([is_am, is_pm], [hour % 12, hour % 12 + 12], hour)
+    return days, np.where(is_valid, 3600 * hour + 60 * minute + second, np.nan)
+
+
+def _number_or_zero(digits: pa.ChunkedArray) -> Floats:
+    padded = pc.utf8_lpad(pc.replace_substring(digits, ",", "."), 1, "0")
+    return np.asarray(padded.cast(pa.float64()))
+
+
+def _simplified(text: str) -> str:
+    """Numbers and the first letters of a month, with hyphens between them."""
+    text = unicodedata.normalize("NFKC", tidy(text)).lower()
+    for pattern, replacement in _SIMPLIFICATIONS.items():
+        text = re.sub(pattern, replacement, text)
+    if quarter := re.fullmatch(r"(\d{4})-?q([1-4])", text):
+        return f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}-01"
+    if "w" in text:  # An ISO week, such as 2024-W05-3.
+        with suppress(ValueError):
+            text = str(date.fromisoformat(text.upper()))
+    return text.strip("-")
+
+
+def _day_start(written: str, simplified: str, format: str) -> float:
+    """By the format if that fits, or else by a pattern that cannot be misread."""
+    if not simplified:
+        return np.nan
+    attempts = [] if format == "date" else [(written, format), (simplified, format)]
+    if simplified.count("-") == 2:
+        attempts += [(simplified, pattern) for pattern in _UNAMBIGUOUS]
+        if re.fullmatch("%[dmb]-%[dmb]-%[yY]", format):  # Years may have two digits or four.
+            attempts.append((simplified, format[:-1] + format[-1].swapcase()))
+    for text, pattern in attempts:
+        if not np.isnan(start := _by_pattern(text, pattern)):
+            return start
+    return np.nan
+
+
+def _evident_start(written: str, simplified: str) -> float:
+    if not np.isnan(start := _day_start(written, simplified, "date")):
+        return start
+    for shape, pattern in _EVIDENT.items():
+        if re.fullmatch(shape, simplified) and not re.fullmatch(r"\d+[.,]\d+", written):
+            return _by_pattern(simplified, pattern)
+    if len(written) < 60 and re.search(_MONTH_NAME, written, re.IGNORECASE):
+        with suppress(ValueError, OverflowError):
+            # With two defaults, a year that the text does not give shows.
+            one, other = (
+                parser.parse(written, default=datetime(year, 1, 1), ignoretz=True)
+                for year in (4, 8)
+            )
+            if one == other:
+                return (one - datetime(1970, 1, 1)).total_seconds()
+    return np.nan
+
+
+def _by_pattern(text: str, pattern: str) -> float:
+    if re.fullmatch("(%[yYGVmdHMS])+", pattern):
+        text = _with_leading_zero(without_point(text), pattern)
+    try:
+        moment = _parsed(text, pattern).replace(tzinfo=None)
+        if "%y" in pattern and moment.year > date.today().year + 15:
+            moment = moment.replace(year=moment.year - 100)
+    except (ValueError, re.error):
+        return np.nan
+    return (moment - datetime(1970, 1, 1)).total_seconds()
+
+
+def _with_leading_zero(digits: str, pattern: str) -> str:
+    """A spreadsheet drops the zero of 050131. Digits that are shorter still are no date."""
+    width = sum(4 if field in "YG" else 2 for field in pattern.replace("%", ""))
+    return digits.zfill(width) if len(digits) >= width - 1 else ""
+
+
+def _parsed(text: str, pattern: str) -> datetime:
+    """A week is its first day. Without a weekday, strptime ignores the week or refuses it."""
+    if not re.search("%[UVW]", pattern) or re.search("%[aAuwd]", pattern):
+        return datetime.strptime(text, pattern)
+    if "%V" not in pattern:
+        first_weekday = 1 if "%W" in pattern else 0
+        return datetime.strptime(f"{text} {first_weekday}", f"{pattern} %w")
+    # The week's number is parsed as a day of the year, which also works beside %Y and %y.
+    parsed = datetime.strptime(text, pattern.replace("%V", "%j").replace("%G", "%Y"))
+    return datetime.fromisocalendar(parsed.year, parsed.timetuple().tm_yday, 1)
+
+
+def _from_numbers(values: Floats, format: str) -> Floats:
+    if format == "epoch":
+        return values / _epoch_ticks_in_a_second(values)
+    if format == "year":
+        return _from_years(values)
+    if format == "excel":
+        return np.round((values - _EXCEL_DAYS_AT_1970) * DAY, 3)
+    return values
+
+
+def _epoch_ticks_in_a_second(values: Floats) -> float:
+    """Unix times count seconds, or thousandths, millionths or billionths. Their size tells."""
+    if not values.any():
+        return 1.0
+    size = np.median(np.nan_to_num(np.abs(values[values != 0]), nan=1e11))
+    return float(1000.0 ** np.searchsorted([1e11, 1e14, 1e17], size))
+
+
+def _from_years(years: Floats) -> Floats:
+    """2022.5 is the middle of 2022."""
+    whole = np.floor(np.nan_to_num(years).clip(0, 10_000)).astype(np.int64) - 1970
+    start = whole.astype("M8[Y]").astype("M8[s]").astype(float)
+    end = (whole + 1).astype("M8[Y]").astype("M8[s]").astype(float)
+    return start + (years - 1970 - whole) * (end - start)

@@ -1,0 +1,145 @@
+"""What a model is given of each row: its columns, its text or its image."""
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twa.data.encoding import Matrix, is_time
+from twa.data.store import Chunk, Dataset
+from twa.fit.columns.cells import tidy
+from twa.fit.columns.columns import read_columns
+from twa.fit.columns.photos import damaged, photo_chunks, photo_paths
+from twa.fit.columns.rows import DatedRows
+from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Floats, Indices, Table, as_text, counted
+
+_ROWS_AT_ONCE = 50_000
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    samples: NDArray[Any]
+    """Raw rows of numbers, or objects: texts, or paths with None for a damaged photo."""
+    hashes: Iterable[NDArray[np.uint32]]
+    """Some numbers for each row, which depend on its content alone."""
+    columns: list[dict[str, Any]] = field(default_factory=list)
+    words: dict[str, list[str]] = field(default_factory=dict)
+    """The texts of each column that is read beside the others."""
+
+
+@dataclass(frozen=True)
+class Unstored:
+    """What trees read of the rows and a store does not hold, in the store's order."""
+
+    instants: Floats
+    words: dict[str, NDArray[np.object_]]
+
+
+def read_inputs(rows: DatedRows, roles: Roles) -> Inputs:
+    if roles.text:
+        return _text_inputs(rows, roles.text)
+    if roles.image:
+        return _photo_inputs(rows, roles.image)
+    columns, raw = read_columns(rows, roles)
+    names = [column["name"] for column in columns if column["kind"] == "words"]
+    words = {name: texts_of(rows.table, name) for name in names}
+    return Inputs(raw, _column_hashes(columns, raw, words), columns, words)
+
+
+def _text_inputs(rows: DatedRows, name: str) -> Inputs:
+    texts = texts_of(rows.table, name)
+    if empty := texts.count(""):
+        rows.notes.append(f"The text is empty in {counted(empty, 'row')}, which are kept.")
+    return Inputs(np.array(texts, object), [_hashed(texts)])
+
+
+def _photo_inputs(rows: DatedRows, name: str) -> Inputs:
+    paths = photo_paths(rows.table, name)
+    is_damaged = damaged(paths)
+    if is_damaged.any():
+        rows.notes.append(f"Skipped as damaged: {rows.table.quoted(name, is_damaged)}.")
+    samples = np.array(paths, object)
+    samples[is_damaged] = None
+    return Inputs(samples, [_hashed(texts_of(rows.table, name))])
+
+
+def _column_hashes(
+    columns: list[dict[str, Any]], raw: Matrix, words: dict[str, list[str]]
+) -> Iterator[NDArray[np.uint32]]:
+    """A category counts by its name, since its code depends on the other rows."""
+    for column, values in zip(columns, raw.T, strict=True):
+        if column["kind"] == "category":
+            yield _hashed(column["values"])[values.astype(np.int64)]
+        elif column["kind"] == "words":
+            yield _hashed(words[column["name"]])
+        elif not is_time(column):
+            yield values.view(np.uint32)
+
+
+def texts_of(table: Table, name: str) -> list[str]:
+    return [tidy(text) for text in as_text(table.column(name)).to_pylist()]
+
+
+def _hashed(texts: list[str]) -> NDArray[np.uint32]:
+    return np.array([zlib.crc32(text.encode()) for text in texts], np.uint32)
+
+
+def dataset_of(rows: DatedRows, inputs: Inputs, roles: Roles, threads: int) -> Dataset:
+    return in_stored_order(rows, inputs, roles, threads)[0]
+
+
+def in_stored_order(
+    rows: DatedRows, inputs: Inputs, roles: Roles, threads: int
+) -> tuple[Dataset, Unstored]:
+    order = _order(rows, inputs)
+    details = {"raw_columns": inputs.columns} if inputs.columns else {}
+    chunks = _chunks(rows, inputs, order, roles, threads)
+    words = {name: np.array(texts, object)[order] for name, texts in inputs.words.items()}
+    dataset = Dataset(rows.classes, chunks, notes=rows.notes, details=details)
+    stored = order[inputs.samples[order].astype(bool)] if roles.image else order
+    return dataset, Unstored(rows.instants[stored], words)
+
+
+def _chunks(
+    rows: DatedRows, inputs: Inputs, order: Indices, roles: Roles, threads: int
+) -> Iterator[Chunk]:
+    names = [period.name for period in rows.periods.each]
+    periods = rows.periods.index_of(rows.instants)[order]
+    if roles.image:
+        triples = zip(periods, rows.labels[order], inputs.samples[order], strict=True)
+        photos = [(names[period], label, path) for period, label, path in triples if path]
+        chunks = photo_chunks(photos, roles.image_size, threads)
+        if rows.weights is not None:
+            is_whole = inputs.samples[order].astype(bool)
+            chunks = _weighted(chunks, rows.weights[order][is_whole])
+        yield from chunks
+        return
+    rows_by_period = np.split(order, np.flatnonzero(np.diff(periods)) + 1)
+    for name, members in zip(names, rows_by_period, strict=True):
+        for part in np.array_split(members, math.ceil(len(members) / _ROWS_AT_ONCE)):
+            weights = None if rows.weights is None else rows.weights[part]
+            yield Chunk(name, inputs.samples[part], rows.labels[part], weights)
+
+
+def _weighted(chunks: Iterable[Chunk], weights: Floats) -> Iterator[Chunk]:
+    for chunk in chunks:
+        own, weights = np.split(weights, [len(chunk.inputs)])
+        yield replace(chunk, weights=own)
+
+
+def _order(rows: DatedRows, inputs: Inputs) -> Indices:
+    """By time and then by a hash of the content, so that a file's own order changes nothing."""
+    if rows.classes:
+        content = _hashed(rows.classes)[rows.labels].astype(np.uint64)
+    else:
+        content = rows.labels.view(np.uint64)
+    for hashes in inputs.hashes:
+        content = (content ^ (content >> 29) ^ hashes) * _HASH_MULTIPLIER
+    weights = [] if rows.weights is None else [rows.weights]
+    return np.lexsort((*weights, rows.labels, content, rows.instants))

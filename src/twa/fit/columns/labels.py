@@ -1,0 +1,126 @@
+"""The label column."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from twa.errors import UserError
+from twa.fit.columns.cells import GAPS, category, matched, readings, tidy, without_point
+from twa.fit.columns.numbers import as_floats, read_numbers, units_in
+from twa.fit.reading import limits
+from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Floats, Indices, Mask, Table, distinct, is_number, sample_of
+
+LARGEST = 1e140
+"""Sums of squared errors must stay finite."""
+
+
+def unlabelled(table: Table, roles: Roles, notes: list[str]) -> Mask:
+    """An empty cell. `NA`, `None` and `?` are classes, unless the other labels are numbers."""
+    name = roles.label
+    cells = table.column(name)
+    if table.declared(name) == "verbatim":
+        return np.asarray(cells.is_null())
+    is_empty, is_gap_word = _gaps_in_numbers(cells) if is_number(cells) else _gaps_in_text(cells)
+    if matched(roles.category, [name]) or table.declared(name) == "category":
+        return is_empty
+    if is_gap_word.any():
+        notes.append(f"Taken as gaps: {table.quoted(name, is_gap_word)}. --category keeps them.")
+    return is_empty | is_gap_word
+
+
+def _gaps_in_text(cells: pa.ChunkedArray) -> tuple[Mask, Mask]:
+    """The empty cells, and those that have a word for a gap where the others have numbers."""
+    texts, which = distinct(cells)
+    is_empty = np.array([not tidy(text) for text in texts])[which]
+    others = [text for text in texts if text.casefold() not in GAPS]
+    if len(others) < 2 or not all(map(readings, others[:2000])):
+        return is_empty, np.zeros_like(is_empty)
+    return is_empty, np.array([text != "" and text.casefold() in GAPS for text in texts])[which]
+
+
+def _gaps_in_numbers(cells: pa.ChunkedArray) -> tuple[Mask, Mask]:
+    """The same for a typed column, whose only word for a gap is infinity."""
+    values = as_floats(cells)
+    is_empty = np.isnan(values)
+    if len(np.unique(values[np.isfinite(values)])) < 2:
+        return is_empty, np.zeros_like(is_empty)
+    return is_empty, np.isinf(values)
+
+
+def measurements(table: Table, roles: Roles, notes: list[str]) -> Floats | None:
+    """Each row's label or NaN, if the task is regression."""
+    name, task = roles.label, roles.task
+    if task == "classification" or (not task and matched(roles.category, [name])):
+        return None
+    units = units_in(sample_of(table.column(name)))
+    count = len(pc.unique(table.column(name)))
+    could_be_classes = not task and count <= min(limits.CLASSES, _most_classes(table))
+    # The decimal mark is worth a question only if the values will be used.
+    usual_mark = "." if could_be_classes else None
+    unit = units[0] if units else ""
+    values, _ = read_numbers(
+        table, name, roles.decimal, unit, usual_mark, only_if_likely=True, largest=LARGEST
+    )
+    gaps = np.isnan(values)
+    if gaps.mean() >= 0.5:
+        if task:
+            raise UserError(f"--task regression needs numbers: see {table.quoted(name, gaps)}.")
+        return None
+    if could_be_classes:
+        if count > 20 or np.nansum(values % 1):
+            notes.append(
+                f"'{name}' is fitted as classes. If it is a measurement: --task regression."
+            )
+        return None
+    if gaps.any():
+        notes.append(f"Taken as gaps among numbers: {table.quoted(name, gaps)}.")
+    if np.nanmin(values) == np.nanmax(values):
+        raise UserError(
+            f"Every row has the label {np.nanmin(values):g}, so there is nothing to learn."
+        )
+    return values
+
+
+def _most_classes(table: Table) -> float:
+    """With more different labels than this, few of them recur."""
+    return max(20, len(table) / 2)
+
+
+def read_classes(table: Table, roles: Roles, notes: list[str]) -> tuple[list[str], Indices]:
+    """The classes as they are usually spelled, in sorted order, and each row's."""
+    texts, which = distinct(table.column(roles.label))
+    advice = f"Is '{roles.label}' the label? It must be a class or a number, and not an id."
+    limits.check(len(texts), limits.CLASSES, "different labels", advice)
+    is_verbatim = table.declared(roles.label) == "verbatim"
+    keys = texts if is_verbatim else [without_point(tidy(text)) for text in texts]
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, text, count in sorted(zip(keys, texts, np.bincount(which).tolist(), strict=True)):
+        spellings[key][text] += count
+    classes = [counts.most_common(1)[0][0] for counts in spellings.values()]
+    if len(classes) < 2:
+        raise UserError(f"Every row has the label '{classes[0]}', so there is nothing to learn.")
+    if len(classes) > _most_classes(table) and not roles.task:
+        raise UserError(f"There are {len(classes):,} labels in {len(table):,} rows. {advice}")
+    notes += _doubts_about(classes)
+    numbers = {key: number for number, key in enumerate(spellings)}
+    return classes, np.array([numbers[key] for key in keys])[which]
+
+
+def _doubts_about(classes: list[str]) -> list[str]:
+    """Notes on classes that may be one class, or no class."""
+    alike = defaultdict(list)
+    for name in classes:
+        alike[category(name).rstrip(".") or name].append(f"'{name}'")
+    groups = [names for names in alike.values() if len(names) > 1]
+    notes = [
+        f"The labels {' and '.join(names)} look alike, but count as different classes."
+        for names in groups[:5]
+    ]
+    if words := [name for name in classes if name.casefold() in GAPS and name != "-"]:
+        notes.append(
+            f"The label '{words[0]}' is a class. If it means no label, name it with --gaps."
+        )
+    return notes

@@ -1,0 +1,106 @@
+"""A table's usable rows, each with its time, period and label."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twa.errors import UserError, suggest
+from twa.fit.columns.cells import matched
+from twa.fit.columns.cutting import cut
+from twa.fit.columns.labels import measurements, read_classes, unlabelled
+from twa.fit.columns.periods import Periods
+from twa.fit.columns.times import outlying_times, read_times
+from twa.fit.columns.weights import read_weights
+from twa.fit.columns.wild import wild_labels
+from twa.fit.columns.zones import in_own_zone
+from twa.fit.reading import limits
+from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Floats, Mask, Table, counted
+
+
+@dataclass(frozen=True)
+class DatedRows:
+    table: Table
+    instants: Floats
+    periods: Periods
+    classes: list[str]
+    """It is empty for regression."""
+    labels: NDArray[Any]
+    weights: Floats | None
+    has_trees: bool
+    """Whether they will join the network."""
+    notes: list[str]
+    """Whatever was skipped or assumed."""
+
+
+def dated_rows(table: Table, roles: Roles) -> DatedRows:
+    notes = list(table.notes)
+    table = Table(table.sheets, roles.required_columns())
+    _check_columns(table, roles)
+    if not len(table):
+        raise UserError(f"{table.sheets[0].path} has a header, but no rows.")
+
+    table = _without(table, unlabelled(table, roles, notes), "label", notes)
+    if roles.weight:
+        table = _without(table, read_weights(table, roles) == 0, "weight above 0", notes)
+    measured = measurements(table, roles, notes)
+    if measured is not None:
+        is_unusable = np.isnan(measured) | wild_labels(table, measured, roles, notes)
+        table = _without(table, is_unusable, "label", notes)
+        measured = measured[~is_unusable]
+
+    instants, format = read_times(table, roles.time, roles, notes)
+    is_outlier = outlying_times(instants, format)
+    if is_outlier.any():
+        outliers = table.quoted(roles.time, is_outlier)
+        notes.append(f"Taken as gaps, far from all other times: {outliers}.")
+    is_undated = is_outlier | np.isnan(instants)
+    table = _without(table, is_undated, "time", notes)
+    instants, zone = in_own_zone(table, roles.time, instants[~is_undated], format, notes)
+
+    labels: NDArray[Any]
+    if measured is None:
+        classes, labels = read_classes(table, roles, notes)
+    else:
+        classes, labels = [], measured[~is_undated]
+    periods = cut(instants, format, roles.period, roles.test_from, notes, zone)
+    weights = read_weights(table, roles) if roles.weight else None
+    has_trees = roles.for_trees and _suit_trees(classes, roles, notes)
+    return DatedRows(table, instants, periods, classes, labels, weights, has_trees, notes)
+
+
+def _suit_trees(classes: list[str], roles: Roles, notes: list[str]) -> bool:
+    if len(classes) <= limits.CLASSES_FOR_TREES:
+        return True
+    cause = f"trees take at most {limits.CLASSES_FOR_TREES} classes, and there are {len(classes):,}"
+    if roles.series or roles.words:
+        raise UserError(f"--series and --words need the trees, but {cause}.")
+    notes.append(f"The network predicts alone: {cause}.")
+    return False
+
+
+def _check_columns(table: Table, roles: Roles) -> None:
+    """Every column that the user named must be there."""
+    required = roles.required_columns()
+    may_lack_header = not roles.columns and all(table.lacking(name) for name in required)
+    advice = "If it has no header, name its columns with --columns." if may_lack_header else ""
+    for name in required:
+        table.require(name, advice)
+    for flag in ("drop", "keep", "category", "words", "series"):
+        names = getattr(roles, flag)
+        found = matched(names, table.names)
+        if unknown := [name for name in names if name not in found]:
+            hint = suggest(unknown[0], table.names)
+            raise UserError(f"--{flag}: there is no column '{unknown[0]}'. {hint}")
+
+
+def _without(table: Table, gaps: Mask, what: str, notes: list[str]) -> Table:
+    if gaps.all():
+        raise UserError(f"No row has a {what}.")
+    if not gaps.any():
+        return table
+    first = table.place(int(gaps.argmax()))
+    notes.append(f"Skipped: {counted(int(gaps.sum()), 'row')} with no {what} (first: {first}).")
+    return table.only(~gaps)

@@ -1,0 +1,153 @@
+"""What a model reads of a table, and how those cells become its samples.
+
+Fitting decides the columns once. Predicting and the export then read new rows through the same
+`Schema`. Exported models carry a copy of this module, so it needs only numpy and other such copies.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twa.data.encoding import ColumnFacts, Matrix, is_time, raw_time
+from twa.fit.columns.cells import GAPS, TRUTH_AS_NUMBER, category
+
+UNKNOWN = -1
+"""The code of a category that fitting did not see, or saw too rarely."""
+_FAR = 2
+"""A number is far outside its column's range if it is so many widths of that range from it."""
+_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
+
+
+class Cells(Protocol):
+    """Some rows, a column at a time. The package has them in Arrow, and an export in lists."""
+
+    def __len__(self) -> int: ...
+
+    def numbers(self, column: ColumnFacts) -> tuple[NDArray[np.float64], list[str]]:
+        """NaN where a cell has no number, and a note on any words that were taken as gaps."""
+
+    def distinct(self, name: str) -> tuple[list[str], NDArray[np.int64]]:
+        """The different texts, and which of them each cell has."""
+
+    def texts(self, name: str) -> Sequence[str]: ...
+
+    def paths(self, name: str) -> Sequence[Any]: ...
+
+
+class Schema:
+    """A model reads either `columns`, or one column of `text`, or one of paths to an `image`."""
+
+    def __init__(self, columns: Sequence[ColumnFacts], text: str | None, image: str | None) -> None:
+        self._columns, self._text, self._image = columns, text, image
+        self.names: list[str] = [column["name"] for column in columns if not is_time(column)]
+        """The columns that new rows must have, apart from their time."""
+        self.names += [name for name in (text, image) if name]
+        self.word_names = [column["name"] for column in columns if column["kind"] == "words"]
+        """Those of the names that hold texts for the trees. New rows may lack them."""
+        self._codebooks = {
+            column["name"]: Codebook(column) for column in columns if column["kind"] == "category"
+        }
+
+    def samples(self, cells: Cells, instants: NDArray[np.float64], notes: list[str]) -> Any:
+        """An array with each row's text, path or raw row. `instants` may be one for all rows."""
+        if self._text:
+            return np.array(cells.texts(self._text), object)
+        if self._image:
+            return np.array(cells.paths(self._image), object)
+        raw = np.empty((len(cells), len(self._columns)), np.float32)
+        for index, column in enumerate(self._columns):
+            if is_time(column):
+                raw[:, index] = raw_time(column, instants)
+            elif column["kind"] == "number":
+                raw[:, index] = self._numbers(column, cells, notes)
+            elif column["kind"] == "words":
+                raw[:, index] = 0  # See `words`.
+            else:
+                raw[:, index] = self._codes(column["name"], cells, notes)
+        return raw
+
+    def words(self, cells: Cells, notes: list[str]) -> dict[str, NDArray[np.object_]]:
+        words = {name: np.array(cells.texts(name), object) for name in self.word_names}
+        for name, texts in words.items():
+            if not texts.any():
+                notes.append(f"The column '{name}' has no text, so the predictions do without it.")
+        return words
+
+    def _numbers(self, column: ColumnFacts, cells: Cells, notes: list[str]) -> Matrix:
+        values, remarks = cells.numbers(column)
+        if np.isnan(values).all():
+            name = column["name"]
+            notes.append(f"The column '{name}' is all gaps, so the predictions do without it.")
+        notes += remarks + _far_outside(column, values)
+        return raw_numbers(column, values)
+
+    def _codes(self, name: str, cells: Cells, notes: list[str]) -> NDArray[np.int64]:
+        texts, which = cells.distinct(name)
+        codes = self._codebooks[name].codes(texts)[which]
+        unknown = np.flatnonzero(codes == UNKNOWN)
+        if len(unknown):
+            share = f"{len(unknown):,} of {len(codes):,} rows"
+            if len(unknown) == len(codes):
+                share = "every row"
+            example = texts[which[unknown[0]]][:40]
+            notes.append(
+                f"The column '{name}' has a new or rare value in {share}, such as '{example}'."
+            )
+        return codes
+
+
+def _far_outside(column: ColumnFacts, values: NDArray[np.float64]) -> list[str]:
+    """A note on numbers for which the model has no evidence, if there are any."""
+    if not column.get("linear"):  # It had one value, so the model does not look at it.
+        return []
+    # Models of earlier releases have no range. This one holds 99 % of any column.
+    mean, deviation = column["linear"]
+    centre = mean + column.get("origin", 0)
+    low, high = column.get("range", (centre - 10 * deviation, centre + 10 * deviation))
+    reach = _FAR * (high - low)
+    far = values[(values < low - reach) | (values > high + reach)]
+    if not len(far):
+        return []
+    return [
+        f"The column '{column['name']}' is far outside the range that the model knows, "
+        f"{low:.10g} to {high:.10g}, in {len(far):,} of {len(values):,} rows, such as "
+        f"{far[0]:.10g}. Do not rely on their predictions."
+    ]
+
+
+def raw_numbers(column: ColumnFacts, values: NDArray[np.float64]) -> Matrix:
+    """Counted from the column's origin, so that float32 can tell them apart."""
+    differences: NDArray[np.float64] = values - column.get("origin", 0)
+    return (differences + 0.0).astype(np.float32)  # Adding zero turns -0.0 into 0.0.
+
+
+class Codebook:
+    """The code of each of a column's categories, also in another type, such as 1 for True."""
+
+    def __init__(self, column: ColumnFacts) -> None:
+        self._by_value: dict[str, int] = dict(zip(column["values"], column["codes"], strict=True))
+        if "all_values" in column:  # Trees know those too that are too rare for the network.
+            self._by_value = {value: code for code, value in enumerate(column["all_values"])}
+        self._by_untyped_value: dict[str, int] = {}
+        for value, code in self._by_value.items():
+            untyped = _untyped(value)
+            is_ambiguous = untyped in self._by_untyped_value
+            self._by_untyped_value[untyped] = UNKNOWN if is_ambiguous else code
+
+    def codes(self, texts: Iterable[str]) -> NDArray[np.int64]:
+        return np.array([self._code(category(text)) for text in texts], np.int64)
+
+    def _code(self, value: str) -> int:
+        if value in self._by_value:
+            return self._by_value[value]
+        return self._by_untyped_value.get(_untyped(value), UNKNOWN)
+
+
+def _untyped(value: str) -> str:
+    """Equal for 01, 1 and true, and for all the words for a gap."""
+    if value in GAPS:
+        return ""
+    return _LEADING_ZEROS.sub("", TRUTH_AS_NUMBER.get(value, value))

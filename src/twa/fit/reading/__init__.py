@@ -1,0 +1,1 @@
+"""Reading a user's file or frame into a table, however it was saved."""

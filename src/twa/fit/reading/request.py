@@ -1,0 +1,25 @@
+"""What a caller asks of the readers of files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from twa.fit.columns.cells import name_key
+from twa.fit.reading.description import Reading
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    wanted: Sequence[str]
+    """The columns that the caller needs. Their names show which row is the header."""
+    reading: Reading
+    optional: str = ""
+    """One of `reading.columns` that a file may lack."""
+    notes: list[str] = field(default_factory=list)
+    """The readers add what they skipped or assumed."""
+    fitted_time_format: str | None = None
+    """That of the model which the rows are for. It shows which folders of photos are times."""
+
+    def count_wanted(self, row: Sequence[str | None]) -> int:
+        """How many of the wanted names are among the row's cells, in any spelling."""
+        words = {name_key(cell) for cell in row if cell and not cell.replace(".", "").isdigit()}
+        return sum(name in row or name_key(name) in words for name in self.wanted)

@@ -1,0 +1,86 @@
+"""The report of a fit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twa.fit.reading.table import Floats
+from twa.fit.report import charts, measures
+from twa.fit.report.averaging import MEANINGS, Averaging
+from twa.fit.report.holdout import CONSTANT, MODEL, Holdout
+from twa.fit.report.report import Report, page
+from twa.fit.report.verdicts import verdicts
+from twa.fit.report.wording import figure
+from twa.scores.collapse import faults
+
+_RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+def fit_report(
+    holdout: Holdout, averaging: Averaging, label: str, files: Sequence[str], details: Sequence[str]
+) -> Report:
+    """`details` are sentences on how the saved model was made."""
+    rows, outputs, overview = holdout.rows, holdout.outputs[MODEL], holdout.overview
+    findings = verdicts(holdout)
+    text = page(
+        "fit.html",
+        f"Predicting {label} over time",
+        holdout=holdout,
+        overview=overview,
+        files=files,
+        findings=findings,
+        held_out_rows=sum(period.rows for period in overview.periods.each[overview.sources :]),
+        by_age=charts.error_by_age(holdout),
+        calibration=charts.calibration(rows, outputs),
+        thresholds=_thresholds(holdout),
+        periods=_periods(holdout),
+        averaging=averaging,
+        strategies=[_strategy(averaging, name) for name in averaging.metrics],
+        faults=faults(averaging.metrics["twa"]),
+        details=details,
+    )
+    scores = pd.DataFrame.from_dict(holdout.scores, orient="index")
+    return Report(findings, text, scores, holdout.predictions, notes=overview.notes)
+
+
+def _thresholds(holdout: Holdout) -> dict[str, Any] | None:
+    rows = holdout.rows
+    if rows.sought is None or len(np.unique(rows.labels)) < 2:
+        return None
+    catches = measures.catches(rows, holdout.outputs[MODEL], rows.sought)
+    flagged = (catches.right + catches.wrong) / rows.weights.sum()
+    columns = np.array([catches.thresholds, flagged, catches.recall, catches.precision])
+    places = np.unique(np.searchsorted(catches.recall, _RECALLS))
+    return {"chart": charts.thresholds(catches), "rows": columns.T[places].tolist()}
+
+
+def _periods(holdout: Holdout) -> list[dict[str, Any]]:
+    periods, found = holdout.overview.periods, []
+    which = periods.index_of(holdout.rows.instants)
+    for index in np.unique(which):
+        inside = which == index
+        rows = holdout.rows.only(inside)
+        found.append(
+            {
+                "title": periods.each[index].title,
+                "rows": len(rows),
+                "scores": measures.scores(rows, holdout.outputs[MODEL][inside]),
+                "constant": rows.error(holdout.outputs[CONSTANT][inside]),
+            }
+        )
+    return found
+
+
+def _strategy(averaging: Averaging, name: str) -> dict[str, Any]:
+    second = averaging.pooled(name, "accuracy" if averaging.has_classes else "mae")
+    figures = [_over_seeds(averaging.errors(name)), _over_seeds(second)]
+    return {"name": name, "meaning": MEANINGS.get(name, ""), "figures": figures}
+
+
+def _over_seeds(scores: Floats) -> str:
+    mean = figure(scores.mean())
+    if len(scores) < 2 or not mean:
+        return mean
+    return f"{mean} ± {scores.std(ddof=1):,.{len(mean.partition('.')[2])}f}"

@@ -1,0 +1,159 @@
+"""What saved models predicted for later rows, and whether to keep them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from twa.fit.columns.times import time_text
+from twa.fit.reading.table import Floats, Mask, counted
+from twa.fit.report import measures
+from twa.fit.report.ageing import bands_of, level_in, onset
+from twa.fit.report.drift import Drift
+from twa.fit.report.labelled import Labelled
+from twa.fit.report.noise import Contest, Level
+from twa.fit.report.record import Record
+from twa.fit.report.verdicts import error_name, on_drift, on_intervals
+from twa.fit.report.wording import Conclusion, compared
+
+_NO_PROMISE = (
+    "It has no holdout on record, since it comes from an earlier release or from an estimator "
+    "without a report."
+)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One model on the rows that have labels, of which there may be none."""
+
+    name: str
+    record: Record | None
+    trained_until: float
+    time_format: str
+    rows: Labelled
+    outputs: Floats
+    constant: Floats | None
+    """What was usual in its training, if it remembers."""
+    drifts: list[Drift]
+    """Of the columns, with the most urgent first."""
+    other_drifts: list[Drift]
+
+    @property
+    def is_new(self) -> Mask:
+        return self.rows.instants > self.trained_until
+
+    @cached_property
+    def new(self) -> tuple[Labelled, Floats]:
+        return self.rows.only(self.is_new), self.outputs[self.is_new]
+
+    def guesses(self, rows: Labelled) -> Floats:
+        return rows.always(self.rows.constant() if self.constant is None else self.constant)
+
+    @cached_property
+    def advice(self) -> tuple[bool | None, Conclusion]:
+        """Whether a refit is due, if the rows can tell, and why."""
+        rows, outputs = self.new
+        if not len(self.rows):
+            return self._cannot_tell("The rows have no labels, so only their drift was measured.")
+        if not len(rows):
+            return self._cannot_tell("It was trained on the times of all these rows.")
+
+        contest = Contest.of(rows, outputs, self.guesses(rows))
+        guess = "a constant guess" if self.constant is not None else "the best constant for them"
+        evidence = (
+            f"On {counted(len(rows), 'new row')}, compared with {guess}, its {error_name(rows)} "
+            f"is {compared(contest.ours, contest.theirs)}."
+        )
+        if self.record:
+            promised = compared(contest.ours, self.record.promise.error.value)
+            evidence += f" Compared with what its holdout promised, it is {promised}."
+        if not rows.are_enough:
+            lack = "rows of a second label" if rows.classes else "rows"
+            return self._cannot_tell(f"{evidence} There are too few {lack}.")
+        if contest.is_lost:
+            headline = f"Refit {self.name}, and do not use it: it is worse than a constant guess."
+            return True, Conclusion(headline, evidence, "bad")
+        if self.record:
+            return self._against_promise(self.record.promise, contest, evidence)
+        if contest.is_won:
+            headline = f"Keep {self.name}, as far as can be told: it beats a constant guess."
+            return False, Conclusion(headline, f"{evidence} {_NO_PROMISE}", "good")
+        return self._cannot_tell(f"{evidence} That could be chance. {_NO_PROMISE}")
+
+    def _against_promise(
+        self, promise: Level, contest: Contest, evidence: str
+    ) -> tuple[bool | None, Conclusion]:
+        rows, outputs = self.new
+        if worse := onset(promise, rows, outputs, bands_of(rows)):
+            if worse.start:
+                since = time_text(rows.instants[worse.start], self.time_format)
+                rise = compared(level_in(rows, outputs, worse).error.value, promise.error.value)
+                evidence += f" From {since} on, it is {rise}."
+            return True, Conclusion(
+                f"Refit {self.name}: it is worse than promised.", evidence, "bad"
+            )
+        level = Level.of(rows, outputs)
+        if level.seems_worse_than(promise):
+            return self._cannot_tell(f"{evidence} That could be chance. Score it on more rows.")
+        if not contest.is_won:
+            doubt = "It is no worse than promised, but its lead on the guess could be chance."
+            if contest.ours >= contest.theirs:
+                doubt = "It is no worse than promised, but it has no lead on the guess."
+            return self._cannot_tell(f"{evidence} {doubt}")
+        if level.error.value > (1 + promise.tolerance) * promise.error.value:
+            evidence += " These labels vary that much more, which a refit would not mend."
+        return False, Conclusion(f"Keep {self.name}: no refit is due.", evidence, "good")
+
+    def _cannot_tell(self, evidence: str) -> tuple[None, Conclusion]:
+        return None, Conclusion(
+            f"These rows cannot tell whether to refit {self.name}.", evidence, "warn"
+        )
+
+    def findings(self) -> list[Conclusion]:
+        rows, outputs = self.new
+        found = [self.advice[1], self._on_seen_rows()]
+        if rows.are_enough and not rows.classes:
+            found.append(on_intervals(measures.scores(rows, outputs)))
+        return [finding for finding in found if finding]
+
+    def on_drift(self) -> Conclusion:
+        unknown = Conclusion("Drift cannot be measured for this model.", _NO_PROMISE)
+        found = on_drift(self.drifts, self.other_drifts) or unknown
+        if self.record or found is unknown:
+            return found
+        limit = "Only the means of columns of numbers could be compared."
+        return Conclusion(found.headline, f"{found.evidence} {limit}".strip())
+
+    def _on_seen_rows(self) -> Conclusion | None:
+        if not (seen := int((~self.is_new).sum())):
+            return None
+        end = time_text(self.trained_until, self.time_format)
+        return Conclusion(
+            f"Warning: {self.name} may have been trained on {counted(seen, 'row')} of these.",
+            f"Its training ran to {end}. Rows up to then flatter it, so no verdict counts them.",
+            "warn",
+        )
+
+
+def which_is_better(models: Sequence[Scored]) -> Conclusion | None:
+    """The best against the second, on the rows that are new to all."""
+    if len(models) < 2 or not len(models[0].rows):
+        return None
+    is_new = np.all([model.is_new for model in models], axis=0)
+    if not is_new.any():
+        cause = "No row is later than the training of them all."
+        return Conclusion("The models cannot be compared on these rows.", cause, "warn")
+    rows = models[0].rows.only(is_new)
+    best, second = sorted(models, key=lambda model: rows.error(model.outputs[is_new]))[:2]
+    contest = Contest.of(rows, best.outputs[is_new], second.outputs[is_new])
+    evidence = (
+        f"On {counted(len(rows), 'row')} that no model was trained on, compared with "
+        f"{second.name}, the {error_name(rows)} of {best.name} is "
+        f"{compared(contest.ours, contest.theirs)}."
+    )
+    if contest.is_clear:
+        return Conclusion(
+            f"{best.name} is better than {second.name}, beyond noise.", evidence, "good"
+        )
+    return Conclusion(f"Neither {best.name} nor {second.name} is better beyond noise.", evidence)

@@ -1,0 +1,56 @@
+"""What trees are given of a row's own columns and time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twa.data.encoding import ColumnFacts, Matrix, is_for_trees
+from twa.fit.trees.links import Floats
+
+_STEPS = {"day": 48, "week": 7, "year": 24}
+"""In each cycle. Finer ones would let trees learn single days of the past by heart."""
+_ERAS = 12
+
+
+@dataclass(frozen=True)
+class Rows:
+    raw: Matrix
+    """See `twa.data.encoding`."""
+    instants: Floats
+    words: Mapping[str, NDArray[np.object_]]
+
+    def only(self, kept: Any) -> "Rows":
+        words = {name: texts[kept] for name, texts in self.words.items()}
+        return Rows(self.raw[kept], self.instants[kept], words)
+
+
+def category_places(columns: Sequence[ColumnFacts]) -> list[int]:
+    """In a raw row, of those that trees split by their codes."""
+    return [
+        place
+        for place, column in enumerate(columns)
+        if column["kind"] == "category" and not is_for_trees(column)
+    ]
+
+
+def eras_of(instants: Floats) -> Floats:
+    """The times that cut the rows into a few equal parts.
+
+    Trees know only a row's era. Given its time, they would carry the last few days on for ever.
+    """
+    return np.unique(np.quantile(instants, np.arange(1, _ERAS) / _ERAS))
+
+
+def features(columns: Sequence[ColumnFacts], rows: Rows) -> NDArray[Any]:
+    """The categories come first. A cycle is there if the network's rows showed it."""
+    numbers = [place for place, column in enumerate(columns) if column["kind"] == "number"]
+    phases = [
+        np.floor(rows.raw[:, place] * _STEPS[column["name"]] + 1e-4)
+        for place, column in enumerate(columns)
+        if column.get("harmonics")
+    ]
+    own = rows.raw[:, category_places(columns) + numbers]
+    return np.column_stack([own, *phases])

@@ -1,0 +1,138 @@
+"""Growing a forest with LightGBM."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from twa.data.encoding import Matrix
+from twa.fit.trees.forest import ALL_LEAVES, MOST_LEAVES, Forest, Splits
+from twa.fit.trees.links import Floats, Link
+
+_Node = dict[str, Any]
+_SETTINGS = {
+    "learning_rate": 0.1,
+    "min_data_in_leaf": 20,
+    "lambda_l2": 5.0,
+    "cat_smooth": 20,
+    "max_bin": 127,
+    "metric": "none",
+    # One thread, so that a seed gives one result, and so that a caller's threads are left alone.
+    "num_threads": 1,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+_MOST_ROUNDS = 120
+"""Rows held out at random would ask for more, as trees learn each past day by heart."""
+_MOST_TREES, _PATIENCE = 600, 10
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Rows for trees to learn from."""
+
+    inputs: Matrix
+    starts: Floats
+    """The scores that the trees add to."""
+    targets: Floats
+    weights: Floats
+
+    def only(self, rows: Any) -> "Lessons":
+        return Lessons(self.inputs[rows], self.starts[rows], self.targets[rows], self.weights[rows])
+
+
+def grow(lessons: Lessons, checks: Lessons, categories: int, link: Link, seed: int) -> Forest:
+    """As many rounds as do best on `checks`. The first `categories` inputs are codes."""
+    outputs = lessons.targets.shape[1]
+    settings: dict[str, Any] = _SETTINGS | {
+        "seed": seed,
+        "max_delta_step": min(link.longest_step, 1e9),
+        # With many classes each has trees of its own, and smaller ones will do.
+        "num_leaves": MOST_LEAVES if outputs == 1 else MOST_LEAVES // 2,
+    }
+
+    def dataset(rows: Lessons, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        return lightgbm.Dataset(
+            rows.inputs,
+            label=np.zeros(len(rows.inputs)),
+            init_score=rows.starts[:, 0] if outputs == 1 else rows.starts,
+            categorical_feature=list(range(categories)),
+            reference=reference,
+            params=settings,
+        )
+
+    def derivatives(scores: Floats, _: Any) -> tuple[Floats, Floats]:
+        expected, weights = link.expectations(scores.reshape(-1, outputs)), lessons.weights[:, None]
+        first, second = expected - lessons.targets, link.curvatures(expected)
+        return (weights * first).reshape(scores.shape), (weights * second).reshape(scores.shape)
+
+    def checked_loss(scores: Floats, _: Any) -> tuple[str, float, bool]:
+        losses = link.losses(link.expectations(scores.reshape(-1, outputs)), checks.targets)
+        return "loss", float(np.average(losses, weights=checks.weights)), False
+
+    training = dataset(lessons).construct()
+    if not any(map(training.feature_num_bin, range(training.num_feature()))):
+        return forest_of([], outputs)  # No input can be split.
+    booster = lightgbm.train(
+        settings | {"objective": derivatives, "num_class": outputs},
+        training,
+        min(_MOST_ROUNDS, _MOST_TREES // outputs),
+        valid_sets=[dataset(checks, training)],
+        feval=checked_loss,
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+    )
+    trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    return forest_of(trees, outputs)
+
+
+def forest_of(trees: list[_Node], outputs: int) -> Forest:
+    """From the trees of LightGBM's `dump_model`, which come round after round."""
+    leaves = np.zeros((len(trees), MOST_LEAVES))
+    by_input: dict[int, list[tuple[_Node, int, int]]] = defaultdict(list)
+
+    def visit(node: _Node, tree: int, end: int) -> int:
+        """Gives its leaves the bits below `end`, from the left, and returns the lowest of them."""
+        if "leaf_value" in node:
+            leaves[tree, end - 1] = node["leaf_value"]
+            return end - 1
+        middle = visit(node["left_child"], tree, end)
+        by_input[node["split_feature"]].append((node, tree, 2**end - 2**middle))
+        return visit(node["right_child"], tree, middle)
+
+    for number, tree in enumerate(trees):
+        visit(tree, number, MOST_LEAVES)
+
+    splits = []
+    for place, nodes in sorted(by_input.items()):
+        edges = _edges([node for node, _, _ in nodes])
+        value_in_each_bin = np.append(edges, np.nan)
+        allowed = np.full((len(value_in_each_bin), len(trees)), ALL_LEAVES, np.int32)
+        for node, number, left_leaves in nodes:
+            allowed[~_goes_left(node, value_in_each_bin), number] &= ~left_leaves
+        splits.append(Splits(place, edges, allowed))
+    return Forest(splits, leaves.reshape(-1, outputs, MOST_LEAVES))
+
+
+def _edges(nodes: list[_Node]) -> Floats:
+    """Each is the highest value of its bin. A code has a bin of its own, as has -1."""
+    if nodes[0]["decision_type"] == "==":
+        highest = max(max(_codes(node)) for node in nodes)
+        return np.append(np.arange(-1, highest + 1), np.inf)
+    return np.unique([*(node["threshold"] for node in nodes), np.inf])
+
+
+def _codes(node: _Node) -> list[int]:
+    return [int(code) for code in str(node["threshold"]).split("||")]
+
+
+def _goes_left(node: _Node, values: Floats) -> Any:
+    """The last value is NaN. Where training had none, LightGBM takes it for 0."""
+    if node["decision_type"] == "==":
+        return (values[:, None] == _codes(node)).any(axis=1)
+    goes_left = values <= node["threshold"]
+    goes_left[-1] = (
+        node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] >= 0
+    )
+    return goes_left

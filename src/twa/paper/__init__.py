@@ -1,0 +1,1 @@
+"""The paper as a Snakemake workflow: files in, files out."""

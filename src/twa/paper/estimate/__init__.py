@@ -1,0 +1,1 @@
+"""`twa plan`: the jobs, hours and disk that some targets would take."""

@@ -1,0 +1,35 @@
+"""The table stage: any kind of table, as LaTeX, Markdown and CSV."""
+
+from pathlib import Path
+
+from twa.paper.report.latex import to_latex
+from twa.paper.report.markdown import to_markdown
+from twa.paper.report.measured import Measured
+from twa.paper.report.specs import OutputSpec
+from twa.paper.report.table import ResultTable
+from twa.settings.plugins import import_plugin
+from twa.system.files import write_text
+from twa.system.runtime import Runtime
+from twa.system.spreadsheet import write_csv
+
+
+def build_table(spec: OutputSpec, results: Path) -> ResultTable:
+    table: ResultTable = import_plugin(spec.kind).build(Measured(spec, results))
+    return table
+
+
+def run(spec: OutputSpec, runtime: Runtime) -> None:
+    table = build_table(spec, runtime.results)
+    stem = runtime.results / spec.stem
+    write_text(stem.with_suffix(".tex"), to_latex(table, stem.name))
+    write_text(stem.with_suffix(".md"), to_markdown(table))
+    write_text(stem.parent / "jobs" / stem.name / "caption.txt", table.full_caption() + "\n")
+    rows = []
+    for cell in table.cells:
+        place, number = cell.place, cell.published()[0]
+        mean = cell.text if cell.mean is None else cell.mean
+        reported = place.reported if number is None else number
+        where = [place.group, place.row, place.column_name]
+        rows.append([*where, mean, cell.std, cell.seeds, reported])
+    header = ["group", "row", "column", "mean", "std", "seeds", "reported"]
+    write_csv(stem.with_suffix(".csv"), header, rows)

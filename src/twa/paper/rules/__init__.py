@@ -1,0 +1,1 @@
+"""What the rules in workflow/rules import, and what their commands run."""

@@ -1,0 +1,143 @@
+"""Every change that TWA makes to Snakemake's two Slurm plugins, each with the fault that it mends.
+
+One plugin submits jobs from the login node. The other, "jobstep", runs inside each job and starts
+its command with srun. Both keep their names, so `executor: slurm` and their flags work as usual.
+These changes reach into the plugins, so pyproject.toml bounds the versions of both.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import snakemake_executor_plugin_slurm as submitting
+import snakemake_executor_plugin_slurm_jobstep as jobstep
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+
+from twa.paper.rules.plans import plan_file
+from twa.paper.slurm.watching import Submission, Watcher, cluster_flags
+from twa.settings.slurm import Slurm
+
+_CONFIG_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER")
+"""Slurm's programs find their cluster by these."""
+
+
+def mend_slurm_plugins(slurm: Slurm) -> None:
+    """Call this in a Snakefile, which is read before either plugin starts."""
+    SlurmExecutor.slurm = slurm
+    ExecutorPluginRegistry().get_plugin("slurm").executor = SlurmExecutor
+    # These are functions of the plugins' modules, which a subclass cannot override.
+    submitting.set_gres_string = _last_sbatch_flags
+    jobstep.get_gpu_setting = _srun_gpu_flag
+    jobstep.subprocess = SimpleNamespace(PIPE=subprocess.PIPE, Popen=_start_srun)
+
+
+class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
+    """It takes the place of the submitting plugin's executor."""
+
+    slurm = Slurm()
+
+    def __init__(self, workflow: Any, logger: Any) -> None:
+        self._site_variables = _environment(*_CONFIG_VARIABLES, "SLURM_CLUSTERS")
+        self._used_clusters: set[str | None] = set()
+        self._watcher = Watcher(self)
+        super().__init__(workflow, logger)
+
+    def __post_init__(self) -> None:
+        """Started inside a Slurm job, the plugin has just deleted every SLURM_ variable."""
+        os.environ.update(self._site_variables)
+        super().__post_init__()
+
+    def get_account_arg(self, job: Any) -> Iterator[str]:
+        """The plugin guesses and checks accounts, and fails where users may not run sacctmgr."""
+        if accounts := job.resources.get("slurm_account"):
+            first = str(accounts).split(",")[0].strip()
+            yield f" -A {shlex.quote(first)}"
+        else:
+            yield ""
+
+    def get_partition_arg(self, job: Any) -> str:
+        """The plugin would ask another cluster for the default partition of the local one."""
+        is_chosen = job.resources.get("slurm_partition") or self._partitions
+        if self._cluster_of(job) and not is_chosen:
+            return ""
+        return super().get_partition_arg(job)
+
+    async def check_active_jobs(self, active_jobs: Sequence[Submission]) -> AsyncIterator[Any]:
+        """The plugin asks the local cluster only, and drops its jobs when squeue fails. It waits
+        for ever on a job that was preempted, or that squeue has forgotten."""
+        for submission in self._watcher.check(active_jobs):
+            yield submission
+
+    def cancel_jobs(self, active_jobs: Sequence[Submission]) -> None:
+        """The plugin cancels its jobs' numbers on all clusters, where they may be other jobs'.
+        It also misses the jobs that it is just submitting or checking. All share the run's name."""
+        self._job_submission_executor.shutdown(cancel_futures=True)
+        for cluster in self._used_clusters:
+            command = ["scancel", *cluster_flags(cluster), f"--name={self.run_uuid}"]
+            try:
+                subprocess.run(command, check=True, timeout=60)
+            except (OSError, subprocess.SubprocessError):
+                self.logger.warning(f"Jobs may still run. Cancel them with: {shlex.join(command)}")
+
+    def _cluster_of(self, job: Any) -> str | None:
+        """As sbatch will see it: the last flag wins, and the plugin knows three resources."""
+        resources = map(job.resources.get, ("cluster", "clusters", "slurm_cluster"))
+        return self.slurm.cluster_in_extra or next(filter(None, resources), None)
+
+    def run_jobs(self, jobs: Sequence[Any]) -> None:
+        self._used_clusters.update(map(self._cluster_of, jobs))
+        super().run_jobs(jobs)
+
+    def additional_general_args(self) -> str:
+        """Snakemake does not pass this flag on, so a group would end at its first failure."""
+        is_asked = self.workflow.execution_settings.keep_going
+        return super().additional_general_args() + (" --keep-going" if is_asked else "")
+
+    def print_job_error(self, info: Any, msg: str | None = None, **options: Any) -> None:
+        """The plugin quotes sbatch's whole script, and Snakemake drops a group's message."""
+        msg = re.sub(r" --wrap=.*", "\n", msg or "", flags=re.DOTALL)
+        super().print_job_error(info, msg, **options)
+        if info.job.is_group():
+            left = [plan.parent for plan in map(plan_file, info.job) if plan and plan.exists()]
+            lines = [f"The group {info.job.groupid} failed, and left unfinished:"]
+            self.logger.error("\n".join([*lines, *(f"    {each}" for each in left), msg.strip()]))
+
+    def _report_job_submission_threadsafe(self, info: Any) -> None:
+        """The watcher needs to know more of a job than the plugin keeps."""
+        cluster = self._cluster_of(info.job)
+        submission = Submission(info.job, info.external_jobid, info.aux, cluster, time.time())
+        super()._report_job_submission_threadsafe(submission)
+
+
+def _last_sbatch_flags(job: Any) -> str:
+    """The plugin refuses hyphens in a card's name, and adds --gpus to --gres.
+
+    A group adds up its members' times, so it may ask for more than the site allows.
+    """
+    slurm, asked = SlurmExecutor.slurm, job.resources.get
+    minutes, flags = asked("runtime", 15), []
+    if job.is_group():
+        minutes = slurm.allowed_minutes(minutes)
+        flags.append(f"--time={minutes}")
+    gres = None if asked("gpu") == 0 else asked("gres")
+    flags += slurm.last_flags(minutes, asked("gpu"), asked("gpu_model"), gres)
+    return " " + shlex.join(flags)
+
+
+def _srun_gpu_flag(job: Any) -> str:
+    """The plugin passes --gpus, which some sites refuse. Without it srun has all the job's GPUs."""
+    return ""
+
+
+def _start_srun(command: str, env: dict[str, str], **options: Any) -> Any:
+    """The plugin drops the variables by which srun finds its cluster."""
+    return subprocess.Popen(command, env=env | _environment(*_CONFIG_VARIABLES), **options)
+
+
+def _environment(*names: str) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}

@@ -1,0 +1,52 @@
+"""Each folder's record of what it was made from. It stands in for the files' times, which a copy
+does not keep.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from twa.errors import UserError
+from twa.paper.staleness.named_files import Fingerprint, fingerprint, named_files
+from twa.settings.specs import Spec
+from twa.system.files import read_json, write_json
+from twa.system.layout import CHOICE, LINEAGE
+
+
+@dataclass(frozen=True)
+class Lineage:
+    settings: str | None = None
+    """The digest of the settings with which its job finished. None until it has."""
+    stamp: str | None = None
+    """A hash of its result, as first written."""
+    inputs: dict[str, str | None] = field(default_factory=dict)
+    """The stamp that each folder before it had then."""
+    files: dict[str, Fingerprint] = field(default_factory=dict)
+    """The user's own files that it read."""
+
+    def write(self, place: Path) -> None:
+        write_json(place / LINEAGE, asdict(self))
+
+
+def lineage_of(place: Path) -> Lineage:
+    """A folder whose record is missing or damaged counts as unfinished."""
+    try:
+        return Lineage(**read_json(place / LINEAGE))
+    except UserError:
+        return Lineage()
+
+
+def stamps_of(results: Path, folders: Iterable[str]) -> dict[str, str | None]:
+    return {folder: lineage_of(results / folder).stamp for folder in folders}
+
+
+def fingerprints_of(spec: Spec, results: Path) -> dict[str, Fingerprint]:
+    return {path: fingerprint(path) for path in named_files(spec, results)}
+
+
+def stamp_for(result: Path) -> str:
+    """Of a search only the choice counts, so that two people's searches can agree."""
+    if result.name == CHOICE:
+        return f"trial {read_json(result)['chosen']}"
+    return hashlib.sha256(result.read_bytes()).hexdigest()[:16]

@@ -1,1 +1,0 @@
-"""Where results lie, and how files are written and read."""

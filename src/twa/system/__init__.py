@@ -1,0 +1,1 @@
+"""Files, devices, logs and provenance."""

@@ -1,1 +1,0 @@
-"""Reading a user's own table of dated, labelled rows, however it was saved."""
