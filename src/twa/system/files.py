@@ -1,7 +1,9 @@
 """Atomic writes, and JSON files that carry the version of their format."""
 
+import errno
 import json
 import os
+import shutil
 import stat
 import uuid
 from collections.abc import Iterator, Mapping
@@ -32,28 +34,22 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_through(path: Path, content: bytes) -> None:
-    """For a file that a user names. A link, a pipe, a device or a private file stays what it is.
-
-    If the writing fails, an earlier file is intact.
-    """
+    """Write to a path that a user names: replace the file it leads to, or write to its stream."""
     try:
-        target = Path(os.path.realpath(path))
         if _is_stream(path):
             path.write_bytes(content)
-        elif target.exists() and not _is_replaceable(target):
-            _overwrite(target, content)
-        else:
-            with replacing(target if path.is_symlink() else path) as scratch:
-                scratch.touch()
-                if target.exists():
-                    scratch.chmod(stat.S_IMODE(target.stat().st_mode))
-                scratch.write_bytes(content)
+            return
+        file = path.resolve() if path.is_symlink() else path
+        with replacing(file) as scratch:
+            if file.exists():
+                _copy_permissions(file, scratch)
+            scratch.write_bytes(content)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device, or what is already open, as /dev/stdout is even if it is a file."""
+    """Whether it is a pipe, a device, or an open file such as a redirected /dev/stdout."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             return True
@@ -66,28 +62,14 @@ def _is_stream(path: Path) -> bool:
     return True
 
 
-def _is_replaceable(file: Path) -> bool:
-    """Whether a new file may take its name, with no loss of its owner, mount or other names."""
-    state = file.stat()
-    return (
-        (state.st_nlink, state.st_uid, state.st_gid) == (1, os.geteuid(), os.getegid())
-        and state.st_dev == file.parent.stat().st_dev
-        and all(os.access(each, os.W_OK) for each in (file, file.parent))
-    )
-
-
-def _overwrite(file: Path, content: bytes) -> None:
-    """The part that needs more room goes first, so that a full disk shows before any loss."""
-    size = file.stat().st_size
-    try:
-        with file.open("ab") as end:
-            end.write(content[size:])
-    except OSError:
-        os.truncate(file, size)
-        raise
-    with file.open("r+b") as start:
-        start.write(content[:size])
-        start.truncate(len(content))
+def _copy_permissions(file: Path, scratch: Path) -> None:
+    """Create `scratch` with the file's group and permissions, so that a private file stays so."""
+    if not os.access(file, os.W_OK):  # Renaming would replace even a read-only file.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    scratch.touch(0o600)
+    if scratch.stat().st_gid != file.stat().st_gid:
+        os.chown(scratch, -1, file.stat().st_gid)
+    shutil.copystat(file, scratch)
 
 
 def write_text(path: Path, text: str) -> None:
