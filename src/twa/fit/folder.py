@@ -1,11 +1,12 @@
 """The folder that `twa fit` writes."""
 
-import fcntl
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 from twa.errors import UserError
 from twa.fit.columns.cells import name_key
@@ -14,12 +15,14 @@ from twa.system.files import read_json, write_json
 
 
 class FitFolder:
+    """The paths in a fit's folder, and the checks that keep fits from overwriting each other."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.model = path, path / "model"
         self.summary, self.report = path / "summary.csv", path / "report.html"
         self.holdout = path / "holdout.csv"
         self.previous, self.earlier = path / "previous", path / "earlier"
-        self.marker = path / "fit.json"  # It says whose fit this is.
+        self.marker = path / "fit.json"  # The description of the table that was fitted.
         self.work = path / "work"  # The trainings. Nothing needs them once the fit is done.
 
     def owns(self, file: Path) -> bool:
@@ -35,7 +38,7 @@ class FitFolder:
         return any(file.resolve().is_relative_to(part.resolve()) for part in parts)
 
     def check_free(self, description: Description) -> None:
-        """It must be new, empty, or hold a fit of the same label, with its time or a file."""
+        """Refuse a folder that holds anything but a fit of this label, with its time or a file."""
         if self.path.exists() and not self.path.is_dir():
             raise UserError(f"{self.path} is a file. Name a folder with --out.")
         # A fit that was killed at once leaves only the hidden draft of its marker.
@@ -61,7 +64,7 @@ class FitFolder:
             )
 
     def keep_model(self) -> None:
-        """Copy it to `previous`. The one that was there gets the next number in `earlier`."""
+        """Copy the model to `previous`, and move the one there to the next number in `earlier`."""
         draft = self.work / "previous"
         shutil.rmtree(draft, ignore_errors=True)
         shutil.copytree(self.model, draft)
@@ -73,16 +76,14 @@ class FitFolder:
 
     @contextmanager
     def claimed(self, description: Description) -> Iterator[int]:
-        """Yields the lock, which lasts as long as any process has it open."""
+        """Lock the folder, and yield the lock's descriptor for child processes to inherit."""
         self.check_free(description)
         about = {"twa_fit": description.model_dump(mode="json", exclude_defaults=True)}
         if not self.marker.exists():
             write_json(self.marker, about)
         self.work.mkdir(exist_ok=True)
         with (self.work / "fit.lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(f"Another twa fit is at work in {self.path}.") from None
+            if not lock_descriptor(lock.fileno(), blocking=False):
+                raise UserError(f"Another twa fit is at work in {self.path}.")
             write_json(self.marker, about)
             yield lock.fileno()
