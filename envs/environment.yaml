@@ -6,7 +6,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - chardet==7.8.0
       - filelock==4.7.0
       - gdown==7.0.0
       - h5py==3.16.0

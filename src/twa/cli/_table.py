@@ -1,4 +1,4 @@
-"""What the verbs that read a user's table or model share."""
+"""Flags, checks and output shared by the commands that read a user's table or model."""
 
 import argparse
 import io
@@ -29,7 +29,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--gaps", nargs="+", action="extend", metavar="WORD", help="what stands for an empty cell"
     )
-    group.add_argument("--encoding", help="such as cp1251")
+    group.add_argument("--encoding", help="of text that is not Unicode, such as cp1252")
     group.add_argument("--sheet", nargs="+", action="extend", metavar="NAME", help="of a workbook")
 
 
@@ -44,7 +44,7 @@ def count(text: str) -> int:
 
 
 def check_output(path: Path | None, folder: Path, inputs: Iterable[Path] = ()) -> None:
-    """A command's output must not replace the model in `folder`, or one of its `inputs`."""
+    """Refuse an output that would replace the model in `folder`, or one of the `inputs`."""
     from twa.fit.folder import FitFolder
     from twa.fit.model_files import is_model_folder
 

@@ -73,7 +73,7 @@ FORMS = {
     "tabs": lambda: saved(sep="\t"),
     "byte-order mark": lambda: rewritten(lambda text: codecs.BOM_UTF8 + text),
     "utf-16": lambda: saved(encoding="utf-16", sep="\t"),
-    "windows": lambda: saved(encoding="cp1252", lineterminator="\r\n"),
+    "windows": lambda: saved(lineterminator="\r\n"),
     "loud headers": lambda: saved(TABLE.rename(columns=lambda name: f" {name.upper()} ")),
     "title rows": lambda: rewritten(lambda text: b"Orders in 2021\n\n" + text),
     "blank rows": lambda: rewritten(lambda text: text.replace(b"\n", b"\n,,,,\n\n", 5)),
@@ -124,12 +124,38 @@ def test_several_files_and_files_without_a_header():
     assert understood(saved(header=False), columns=list(TABLE.columns)) == expected
 
 
-def test_stray_and_escaped_quotes_swallow_no_row_and_a_long_row_is_named():
-    for cell, separator in ('"12 inch', "\t"), ('"a \\"b\\", c"', ","), ('"a\nb"', ","):
-        rewritten(lambda text, cell=cell: text.replace(b"Oslo", cell.encode(), 1), sep=separator)
-        assert sum(len(labels) for _, _, labels in understood("t.csv")[1]) == 360
+def test_a_cell_may_have_several_lines_and_a_long_first_row_is_named():
+    rewritten(lambda text: text.replace(b"Oslo", b'"a\nb"', 1))
+    assert sum(len(labels) for _, _, labels in understood("t.csv")[1]) == 360
     with pytest.raises(ValueError, match="line 2, has more cells"):
         understood(rewritten(lambda text: text.replace(b"01-01,", b"01-01,x,", 1)))
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.csv.xz", "t.csv.bz2", "t.zip", "t.tar.gz"])
+def test_an_archive_that_is_cut_short_is_refused(name):
+    content = Path(saved(name=name)).read_bytes()
+    Path(name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(ValueError, match="may be cut short"):
+        understood(name)
+
+
+def test_fit_predict_and_score_ask_for_the_same_encoding(capsys):
+    table = TABLE.assign(shop=np.where(TABLE.outcome == "kept", "Plzeň", "Łódź"))
+    saved(table, "legacy.csv", encoding="cp1250")
+    saved(table, "unicode.csv")
+    quick = ["--keep", "shop", "--steps=20", "--seeds=1", "--strategy=last", "--no-trees"]
+    for command in (
+        ["fit", "legacy.csv", *ROLES, "--out=o", "--cores=1", *quick],
+        ["predict", "o", "legacy.csv", "-o", "from-legacy.csv"],
+        ["score", "o", "legacy.csv"],
+    ):
+        assert twa(*command) == 1
+        refusal = capsys.readouterr().err
+        assert "legacy.csv, line 2, is not utf-8" in refusal
+        assert "--encoding cp1252" in refusal
+        assert twa(*command, "--encoding", "cp1250") == 0
+    assert twa("predict", "o", "unicode.csv", "-o", "from-unicode.csv") == 0
+    assert Path("from-unicode.csv").read_text() == Path("from-legacy.csv").read_text()
 
 
 def test_apostrophes_are_not_quotes_and_rows_may_end_in_a_separator():

@@ -150,9 +150,26 @@ def test_what_is_no_usable_table_is_refused(given, message):
         table_of(given, "day")
 
 
+@pytest.mark.parametrize("frame_of", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_bytes_in_utf8_are_text(frame_of):
+    table = table_of(frame_of({"shop": [b"K\xc3\xb6ln", b"Oslo"]}), "day")
+    assert table.column("shop").to_pylist() == ["Köln", "Oslo"]
+
+
+@pytest.mark.parametrize("cell", [b"K\xf6ln", "K\udcf6ln"])
+def test_other_bytes_are_never_guessed_at(cell):
+    with pytest.raises(UserError, match=r"'shop' holds .*f6ln', which is not UTF-8"):
+        table_of(pd.DataFrame({"shop": pd.Series(["Oslo", cell], dtype=object)}), "day")
+    binary = table_of(pa.table({"shop": [b"K\xf6ln"]}), "day")
+    assert binary.names == []
+    assert binary.notes == [
+        "The column 'shop' is left out: it holds bytes that are not UTF-8 text."
+    ]
+
+
 def test_frames_need_none_of_the_readers_of_files():
     code = """if True:
         import sys, twa.fit.reading.frames, twa.fit.columns.inputs
-        assert not {"chardet", "python_calamine", "polars"} & set(sys.modules)
+        assert not {"xopen", "python_calamine", "polars"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", code], check=True)

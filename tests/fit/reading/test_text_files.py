@@ -3,9 +3,7 @@
 import csv
 import gzip
 import io
-import json
 import re
-import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -14,7 +12,7 @@ from hypothesis import strategies as st
 
 from twa.errors import UserError
 from twa.fit.columns.numbers import read_numbers
-from twa.fit.reading import limits, quoting
+from twa.fit.reading import limits
 from twa.fit.reading.description import Reading
 from twa.fit.reading.files import read_table
 from twa.fit.reading.request import ReadRequest
@@ -70,22 +68,22 @@ def test_one_damaged_cell_changes_no_other_row(rows, separator, quote, place, da
 
 
 @pytest.mark.parametrize(
-    ("written", "cell", "is_named"),
-    [
-        ('"5" disk"', '"5" disk"', True),
-        ('"big" one', '"big" one', True),
-        ('"12 inch', '"12 inch', True),
-        ('"x, y" z', "x, y z", True),
-        ('5" disk', '5" disk', False),
-        (' "x, y"', "x, y", False),
-        ('"say \\"x\\", y"', 'say "x", y', False),
-        ('"5\\", y"', '5", y', False),
-    ],
+    ("written", "cell"),
+    [('5" disk', '5" disk'), (' "x, y"', "x, y"), ('"5"" disk"', '5" disk'), ('"C:\\"', "C:\\")],
 )
-def test_odd_quotes_affect_their_own_cell(written, cell, is_named):
-    rows, notes = read(f'a,b,c\n"1","x,y","no"\n"2",{written},"no"\n"3","x,y","no"\n')
+def test_quotes_with_one_meaning_are_read(written, cell):
+    rows, _ = read(f'a,b,c\n"1","x,y","no"\n"2",{written},"no"\n"3","x,y","no"\n')
     assert rows == {2: ["1", "x,y", "no"], 3: ["2", cell, "no"], 4: ["3", "x,y", "no"]}
-    assert ("in 1 row (first: 0.csv, line 3)" in notes) == is_named
+
+
+@pytest.mark.parametrize("later", ['"x,y"', "x"])
+@pytest.mark.parametrize(
+    "written",
+    ['"5" disk"', '"big" one', '"12 inch', '"x, y" z', '"say \\"x\\", y"', '"5\\", y"'],
+)
+def test_a_stray_quote_is_refused_with_its_line(written, later):
+    with pytest.raises(UserError, match=r"0\.csv, line 3, has"):
+        read(f'a,b,c\n"1","x,y","no"\n"2",{written},no\n3,{later},no\n')
 
 
 @pytest.mark.parametrize("damage", ["1,5", "1.5", "x", "1,2,3", "1.234,5", "1,234.5"])
@@ -106,21 +104,38 @@ def test_one_cell_does_not_change_the_decimal_mark(small, large, values, damaged
     assert read_numbers(table, "b", None, "")[0][:4].tolist() == values
 
 
-def test_two_stray_quotes_are_text_between_tabs_and_are_named_between_commas():
-    text = 'a,b,c\n1,"x,no\n2,y,no\n3,5",no\n4,z,no\n'
-    assert [row[1] for row in read(text.replace(",", "\t"))[0].values()] == ['"x', "y", '5"', "z"]
-    assert "lines that look like rows in 1 row (first: 0.csv, line 2)" in read(text)[1]
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ('1,"x,no\n2,y,no\n3,5",no\n', 5),
+        ('1,"x,no\n2,5",no\n', 4),
+        ('1,"x,no\n2,y,no"\n', 4),
+        ('"1,x,no\n\n2,y\n3,5",no\n', 6),
+        ('9 May 2021,x,"no\n10 June 2021,y,no"\n', 4),
+    ],
+)
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(rows, last, separator):
+    with pytest.raises(UserError, match=f"line 3, opens a quote that closes on line {last},"):
+        read(f"a,b,c\n0,w,no\n{rows}4,z,no\n".replace(",", separator))
 
 
-def test_quotes_that_never_close_are_not_searched_again_for_each_line(monkeypatch):
-    searched, reader = [], csv.reader
+@pytest.mark.parametrize("header", [["a", "b"], ["b", "a"]])
+@pytest.mark.parametrize(
+    "text", ["Hello\nwell, fine\nyes, 5 stars", "Hi, you\n\nso, then\nbye", "I paid 3, or 4\nbye"]
+)
+def test_prose_of_several_lines_may_have_as_many_commas_as_a_row(text, header):
+    row = [{"a": "2021", "b": text}[name] for name in header]
+    assert read(line_of(header) + line_of(row))[0] == {2: row}
 
-    def counting(lines, **dialect):
-        return reader((searched.append(line) or line for line in lines), **dialect)
 
-    monkeypatch.setattr(csv, "reader", counting)
-    assert len(list(quoting.Splitter(",", 3).rows(['1","2","3\n'] * 500))) == 500
-    assert len(searched) < 10 * 500
+@pytest.mark.parametrize("place", [0, 1, 300])
+@pytest.mark.parametrize("long_row", ["1,Main St, 5,no\n", "1,Main St, 5,\n"])
+def test_a_row_that_is_too_long_is_refused_wherever_it_is(long_row, place):
+    rows = ["1,x,no\n"] * 300
+    rows.insert(place, long_row)
+    with pytest.raises(UserError, match=f"line {place + 2}, has more cells"):
+        read("a,b,c\n" + "".join(rows))
 
 
 WORDS = {
@@ -137,10 +152,24 @@ WORDS = {
 @pytest.mark.parametrize(
     ("encoding", "words"), [(name, each.split()) for name in WORDS for each in WORDS[name]]
 )
-def test_a_legacy_encoding_gives_its_own_letters(encoding, words):
-    rows, notes = read(("a,b\n" + "".join(f"1.5,{word}\n" for word in words)).encode(encoding))
-    assert [row[1] for row in rows.values()] == words
-    assert f"If '{words[0]}' looks wrong" in notes
+def test_a_legacy_encoding_must_be_named(encoding, words):
+    content = ("a,b\n" + "".join(f"1.5,{word}\n" for word in words)).encode(encoding)
+    assert [row[1] for row in read(content, encoding=encoding)[0].values()] == words
+    with pytest.raises(UserError, match=r"line 2, is not utf-8 text.*--encoding cp1252"):
+        read(content)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["a,b\n1,Plzeň\n", '\n{"a": 1, "b": "Plzeň"}\n'])
+def test_unicode_needs_no_flag(text, encoding, mark):
+    assert list(read((mark + text).encode(encoding))[0].values()) == [["1", "Plzeň"]]
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex", "idna"])
+def test_an_unknown_encoding_is_refused(encoding):
+    with pytest.raises(UserError, match=f"there is no encoding '{encoding}'"):
+        read("", encoding=encoding)
 
 
 def test_a_file_of_one_column_may_have_spaces_in_its_cells():
@@ -150,14 +179,17 @@ def test_a_file_of_one_column_may_have_spaces_in_its_cells():
 
 
 def test_the_first_foreign_letter_may_come_late():
-    rows, _ = read(("a,b\n" + f"1,{'x' * 999}\n" * 600 + "2,Москва\n").encode("cp1251"))
-    assert rows[602] == ["2", "Москва"]
+    with pytest.raises(UserError, match="line 602, is not utf-8"):
+        read(("a,b\n" + f"1,{'x' * 999}\n" * 600 + "2,Москва\n").encode("cp1251"))
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("a,b\n1,Köln\n2,Málaga\n".encode() + b"3,caf\xe9\n", "line 4, is not utf-8"),
+        ("a,b\n1,x\n2,y".encode("utf-16")[:-1], "line 3, is not utf-16"),
+        ('a,"b,c\n1,x,no\n', "line 1, has a quote"),
+        ('{"a": 1}\n[2]\n', "line 2, is not an object"),
         ('{"a": 1}\n\n{"a": 2,,}\n', "line 3, is not JSON"),
         ('\n[{"a": 1},\n\n{"a": 2,,}]', "line 4, is not JSON"),
         ('a,b\n1,"x\ny"\n2,x,y\n', "line 4, has more cells"),
@@ -173,28 +205,20 @@ def zeros(rows, columns, first=0):
     return f"{header}\n" + (f"{first}" + ",0" * (columns - 1) + "\n") * rows
 
 
+DAMAGED_END = '"never reached\n'
 TOO_LARGE = {
-    "gzip": lambda: [gzip.compress(zeros(220_000, 100).encode(), 1)],
-    "two files": lambda: [zeros(110_000, 100), zeros(110_000, 100, first=1)],
-    "short rows": lambda: [zeros(0, 5_000) + "0,0\n" * 4_400],
-    "sparse JSON": lambda: ["\n".join(json.dumps({f"x{k}": 1}) for k in range(5_000))],
+    "gzip": lambda: [gzip.compress((zeros(9_000, 100) + DAMAGED_END).encode(), 1)],
+    "two files": lambda: [zeros(3_000, 100), zeros(3_000, 100, first=1), DAMAGED_END],
+    "short rows": lambda: [zeros(0, 5_000) + "0,0\n" * 400 + DAMAGED_END],
+    "sparse JSON": lambda: ["".join(f'{{"x{k}": 1}}\n' for k in range(5_000)) + DAMAGED_END],
 }
 
 
 @pytest.mark.parametrize("form", TOO_LARGE)
-def test_too_many_cells_are_refused_before_they_fill_the_memory(form, monkeypatch):
-    monkeypatch.setattr(limits, "CELLS", 20_000_000)
-    paths = []
-    for content in TOO_LARGE[form]():
-        paths.append(Path(f"{len(paths)}.csv"))
-        paths[-1].write_bytes(content.encode() if isinstance(content, str) else content)
-    tracemalloc.start()
-    try:
-        with pytest.raises(UserError, match="over 20,000,000 cells"):
-            read_table(paths, ReadRequest(NAMES, Reading()))
-        assert tracemalloc.get_traced_memory()[1] < 35_000_000  # Less than the files' bytes.
-    finally:
-        tracemalloc.stop()
+def test_too_many_cells_are_refused_before_the_rest_is_read(form, monkeypatch):
+    monkeypatch.setattr(limits, "CELLS", 500_000)
+    with pytest.raises(UserError, match="over 500,000 cells"):
+        read(*TOO_LARGE[form]())
 
 
 @pytest.mark.parametrize("titles", [0, 1, 5])

@@ -1,4 +1,4 @@
-"""An Arrow table as a sheet whose columns keep their types. Frames and Parquet files come so."""
+"""The Arrow table of a frame or a Parquet file as a sheet whose columns keep their types."""
 
 import json
 from pathlib import Path
@@ -19,6 +19,7 @@ from twa.fit.reading.table import (
 )
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_BYTES_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def typed_sheet(path: Path, table: pa.Table, notes: list[str]) -> Sheet:
@@ -32,7 +33,8 @@ def typed_sheet(path: Path, table: pa.Table, notes: list[str]) -> Sheet:
         try:
             columns[name] = _plain(field, cells)
         except pa.ArrowException:
-            notes.append(f"The column '{name}' is left out: it holds {field.type}.")
+            held = "bytes that are not UTF-8 text" if _is_bytes(field.type) else field.type
+            notes.append(f"The column '{name}' is left out: it holds {held}.")
             continue
         if pa.types.is_duration(field.type):
             time_types[name] = f"timedelta64[{field.type.unit}]"
@@ -47,14 +49,18 @@ def typed_sheet(path: Path, table: pa.Table, notes: list[str]) -> Sheet:
 
 
 def flattened(table: pa.Table) -> pa.Table:
-    """The fields of a struct become columns with dotted names."""
+    """The table with each field of a struct as a column with a dotted name."""
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
 
 
+def _is_bytes(kind: pa.DataType) -> bool:
+    return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _BYTES_TYPES
+
+
 def _categorical_in_pandas(schema: pa.Schema) -> set[str]:
-    """Parquet stores a categorical of numbers as plain numbers, and pandas notes what it was."""
+    """The columns that pandas noted as categorical. Parquet stores numeric ones as numbers."""
     columns = (schema.pandas_metadata or {}).get("columns", [])
     return {column["field_name"] for column in columns if column["pandas_type"] == "categorical"}
 
@@ -67,7 +73,7 @@ def _plain(field: pa.Field, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         cells = _decoded(cells)
     kind = cells.type
     if pa.types.is_timestamp(kind):
-        on_own_clock(cells[:1])  # It fails if the zone is not known.
+        on_own_clock(cells[:1])  # Raises if the zone is unknown.
         # Parquet has no unit of seconds, and a frame must name its categories as its file does.
         return cells.cast(pa.timestamp("ms", kind.tz)) if kind.unit == "s" else cells
     if pa.types.is_floating(kind):
@@ -96,7 +102,7 @@ def _with_nan_as_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _period_frequency(field: pa.Field) -> str | None:
-    """That of a column of pandas' periods. Until pandas registers their type, it is metadata."""
+    """The frequency of a column of periods. It is metadata until pandas registers their type."""
     if getattr(field.type, "extension_name", None) == "pandas.period":
         return field.type.freq
     metadata = field.metadata or {}

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from twa.errors import UserError
 from twa.fit.columns.cells import name_key
-from twa.fit.reading.ragged import RaggedRows
+from twa.fit.reading import limits
 from twa.fit.reading.table import Sheet, column_names, trimmed
 
 _RECORDS_AT_ONCE = 2_000
@@ -23,24 +23,28 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
 
 
 def looks_like_json(start: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*\{|\{\s*["}])', start))
+    return bool(re.match(r'[\s\ufeff]*(\[\s*\{|\{\s*["}])', start))
 
 
 def json_sheet(path: Path, lines: Iterable[str]) -> Sheet:
     records = _records(path, lines)
-    places: dict[str, int] = {}
-    gathered, count = RaggedRows(path), 0
-    while batch := [_cells(path, record) for record in islice(records, _RECORDS_AT_ONCE)]:
-        found = [places.setdefault(key, len(places)) for row in batch for key in row]
-        gathered.add([list(row.values()) for row in batch], len(places), np.array(found, np.int32))
+    keys: dict[str, None] = {}
+    parts, count = [], 0
+    while batch := list(islice(records, _RECORDS_AT_ONCE)):
+        own_keys = dict.fromkeys(key for record in batch for key in record)
+        keys |= own_keys
         count += len(batch)
-    merged = _merged(dict(zip(places, gathered.columns(), strict=True)))
+        limits.check_size(count, len(keys), path)
+        fields = pa.struct([(key, pa.string()) for key in own_keys])
+        parts.append(pa.Table.from_struct_array(pa.array(batch, fields)))
+    table = pa.concat_tables(parts, promote_options="default")
+    merged = _merged({key: table[key] for key in keys})
     columns = dict(zip(column_names(merged), map(trimmed, merged.values()), strict=True))
     return Sheet(path, columns, np.arange(1, count + 1), "record")
 
 
 def _merged(columns: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """Spellings of one key are one column, unless some record has both."""
+    """The columns, with the spellings of one key as one, unless some record has both."""
     first_spellings: dict[str, str] = {}
     for name in list(columns):
         first = first_spellings.setdefault(name_key(name), name)
@@ -51,19 +55,22 @@ def _merged(columns: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
     return columns
 
 
-def _records(path: Path, lines: Iterable[str]) -> Iterator[Any]:
+def _records(path: Path, lines: Iterable[str]) -> Iterator[dict[str, str]]:
     numbered = enumerate(lines, 1)
     is_first = True
     for number, line in numbered:
         if is_first and line.lstrip().startswith("["):
-            yield from _decoded(path, number, line + "".join(rest for _, rest in numbered))
+            records = _parsed(path, number, line + "".join(rest for _, rest in numbered))
+            for place, record in enumerate(records, 1):
+                yield _cells(record, f"{path}, record {place}")
         elif line.strip():
             is_first = False
-            yield _decoded(path, number, line.rstrip().removesuffix(","))
+            record = _parsed(path, number, line.rstrip().removesuffix(","))
+            yield _cells(record, f"{path}, line {number}")
 
 
-def _decoded(path: Path, line: int, text: str) -> Any:
-    """`text` starts on that line."""
+def _parsed(path: Path, line: int, text: str) -> Any:
+    """The JSON value in `text`, which starts on that line of the file."""
     try:
         return _decode(text)
     except json.JSONDecodeError as error:
@@ -71,18 +78,21 @@ def _decoded(path: Path, line: int, text: str) -> Any:
             f"{path}, line {line + error.lineno - 1}, is not JSON: {error.msg}. "
             "Each line must hold one whole object, or the file one list of objects."
         ) from None
+    except RecursionError:
+        raise UserError(f"{path}, line {line}, is nested too deeply.") from None
 
 
-def _cells(path: Path, record: Any) -> dict[str, str]:
-    """Nested objects give dotted names."""
+def _cells(record: Any, place: str) -> dict[str, str]:
+    """A record's cells by their keys. Nested objects give dotted names."""
     if not isinstance(record, dict):
-        raise UserError(f'{path} has a record that is no object such as {{"label": "a"}}.')
+        raise UserError(f'{place}, is not an object such as {{"label": "a"}}.')
     cells: dict[str, str] = {}
     for key, value in record.items():
+        name = key if key.isascii() else _text(key)
         if isinstance(value, dict):
-            cells |= {f"{key}.{inner}": cell for inner, cell in _cells(path, value).items()}
+            cells |= {f"{name}.{inner}": cell for inner, cell in _cells(value, place).items()}
         else:
-            cells[key] = _text(value)
+            cells[name] = _text(value)
     return cells
 
 

@@ -1,4 +1,4 @@
-"""A column of pandas as an Arrow array."""
+"""A pandas column as an Arrow array."""
 
 from datetime import date
 from typing import Any
@@ -13,12 +13,15 @@ from twa.errors import UserError
 def as_array(column: "pd.Series[Any]") -> pa.Array:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column), name=column.name)
-    if column.dtype == object:
-        column = column.infer_objects()
-    if _is_known_only_by_text(column):
-        column = column.astype("string")
     try:
-        return pa.array(column)
+        if column.dtype == object:
+            column = column.infer_objects()
+        return pa.array(column.astype("string") if _needs_text(column) else column)
+    except (UnicodeDecodeError, UnicodeEncodeError) as error:
+        raise UserError(
+            f"The column '{column.name}' holds {error.object[:40]!r}, which is not UTF-8 text. "
+            "Decode it, as in .str.decode('cp1252'), or drop it."
+        ) from None
     except (pa.ArrowException, TypeError):
         raise UserError(
             f"The column '{column.name}' has the type {column.dtype}, which cannot be used. "
@@ -26,8 +29,8 @@ def as_array(column: "pd.Series[Any]") -> pa.Array:
         ) from None
 
 
-def _is_known_only_by_text(column: "pd.Series[Any]") -> bool:
-    """Whether it holds paths, mixed objects, or the intervals of `pandas.cut`."""
+def _needs_text(column: "pd.Series[Any]") -> bool:
+    """Whether the column holds paths, bytes, mixed objects, or the intervals of `pandas.cut`."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         kind = column.dtype.categories.dtype
         return kind == "object" or isinstance(kind, pd.IntervalDtype)

@@ -1,23 +1,25 @@
-"""A Parquet file as a sheet. Its size is checked before it is unpacked."""
+"""A Parquet file as a sheet, with a check of its size before it is unpacked."""
 
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from twa.errors import UserError
 from twa.fit.reading import limits
 from twa.fit.reading.arrow import flattened, typed_sheet
 from twa.fit.reading.table import Sheet
 
 
-def parquet_cells(file: IO[bytes]) -> int:
-    about = parquet.read_metadata(file)
-    return int(about.num_rows * about.num_columns)
+def parquet_sheet(path: Path, content: bytes, notes: list[str]) -> Sheet:
+    try:
+        return typed_sheet(path, _read(path, pa.BufferReader(content)), notes)
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{path} cannot be read: {' '.join(str(error).split())[:200]}") from None
 
 
-def parquet_sheet(path: Path, file: IO[bytes], notes: list[str]) -> Sheet:
+def _read(path: Path, file: pa.BufferReader) -> pa.Table:
     about = parquet.read_metadata(file)
     groups = [about.row_group(index) for index in range(about.num_row_groups)]
     chunks = [group.column(index) for group in groups for index in range(about.num_columns)]
@@ -27,11 +29,9 @@ def parquet_sheet(path: Path, file: IO[bytes], notes: list[str]) -> Sheet:
 
     # Text is read as dictionaries, so that its size is known before it is repeated in each row.
     texts = [chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
-    file.seek(0)
-    content = pa.BufferReader(file.read())
-    table = flattened(parquet.ParquetFile(content, read_dictionary=texts).read())
+    table = flattened(parquet.ParquetFile(file, read_dictionary=texts).read())
     limits.check_bytes(sum(map(_bytes_of_text, table.columns)), path)
-    return typed_sheet(path, table, notes)
+    return table
 
 
 def _bytes_of_text(cells: pa.ChunkedArray) -> int:

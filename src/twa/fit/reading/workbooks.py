@@ -3,38 +3,50 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineWorkbook
 
 from twa.errors import UserError, suggest
 from twa.fit.reading import limits
-from twa.fit.reading.grids import HEAD_ROWS, sheet_from
+from twa.fit.reading.archives import ZIP_START
+from twa.fit.reading.header import HEAD_ROWS, sheet_from_grid
 from twa.fit.reading.request import ReadRequest
 from twa.fit.reading.table import Sheet
-from twa.fit.reading.unpacking import ZIP_START
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 
 def workbook_sheets(path: Path, content: bytes, request: ReadRequest) -> list[Sheet]:
-    if content.startswith(ZIP_START):
-        _check_extents(path, content)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if content.startswith(ZIP_START):
+            _check_extents(path, content)
+        return _sheets(path, CalamineWorkbook.from_filelike(io.BytesIO(content)), request)
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise UserError(f"{path} cannot be read: {' '.join(str(error).split())[:200]}") from None
+
+
+def _sheets(path: Path, book: "CalamineWorkbook", request: ReadRequest) -> list[Sheet]:
     _check_names(path, request.reading.sheet, book.sheet_names)
     sheets = []
     for name in request.reading.sheet or [_likeliest_sheet(path, book, request)]:
         columns = zip(*_rows(book, name), strict=True)
         grid = pa.table({str(index): list(cells) for index, cells in enumerate(columns)})
         lines = np.arange(1, len(grid) + 1)
-        sheets.append(sheet_from(path, grid, lines, f"sheet {name}, row", request))
+        sheets.append(sheet_from_grid(path, grid, lines, f"sheet {name}, row", request))
     return sheets
 
 
 def _check_extents(path: Path, content: bytes) -> None:
-    """A sheet takes memory for its whole extent, however empty it is."""
+    """Refuse a sheet past the limits. Its whole extent takes memory, however empty it is."""
     archive = zipfile.ZipFile(io.BytesIO(content))
     for member in archive.namelist():
         if "sheets/" not in member:
@@ -45,7 +57,7 @@ def _check_extents(path: Path, content: bytes) -> None:
 
 
 def _column_number(letters: bytes) -> int:
-    """A is 1, and AA is 27."""
+    """The number of a column's letters: A is 1, and AA is 27."""
     number = 0
     for letter in letters:
         number = 26 * number + letter - ord("A") + 1
@@ -57,8 +69,8 @@ def _check_names(path: Path, chosen: Sequence[str], present: list[str]) -> None:
         raise UserError(f"{path} has no sheet '{unknown[0]}'. {suggest(unknown[0], present)}")
 
 
-def _likeliest_sheet(path: Path, book: CalamineWorkbook, request: ReadRequest) -> str:
-    """The one with the most wanted names in one row. An empty sheet comes last."""
+def _likeliest_sheet(path: Path, book: "CalamineWorkbook", request: ReadRequest) -> str:
+    """The sheet with the most wanted names in one row. An empty sheet comes last."""
     counts = {
         name: max(map(request.count_wanted, _rows(book, name, HEAD_ROWS)), default=-1)
         for name in book.sheet_names
@@ -74,7 +86,7 @@ def _likeliest_sheet(path: Path, book: CalamineWorkbook, request: ReadRequest) -
     return best[0]
 
 
-def _rows(book: CalamineWorkbook, name: str, most: int | None = None) -> list[list[str]]:
+def _rows(book: "CalamineWorkbook", name: str, most: int | None = None) -> list[list[str]]:
     sheet = book.get_sheet_by_name(name)
     if sheet.start is None:  # It is empty.
         return []
@@ -82,5 +94,5 @@ def _rows(book: CalamineWorkbook, name: str, most: int | None = None) -> list[li
 
 
 def _text(cell: object) -> str:
-    """A workbook stores whole numbers as floats."""
+    """A cell as text. Whole numbers lose the .0 that they have from being stored as floats."""
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

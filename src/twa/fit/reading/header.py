@@ -1,4 +1,4 @@
-"""Finding the table in a grid of cells: under titles, among blank rows, or with no header."""
+"""Finding the header and the rows of data in a grid of cells from a CSV file or a workbook."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,10 +18,13 @@ HEAD_ROWS = 200
 _Row = Sequence[str | None]
 
 
-def sheet_from(
+def sheet_from_grid(
     path: Path, grid: pa.Table, lines: Indices, line_word: str, request: ReadRequest
 ) -> Sheet:
-    """In `grid`, a row that ends early has nulls. `lines` numbers its rows for messages."""
+    """The table under any titles in `grid`, where a row that ends early has nulls.
+
+    `lines` numbers the grid's rows for messages.
+    """
     head = list(zip(*(cells.to_pylist() for cells in grid[:HEAD_ROWS].columns), strict=True))
     start, headers = _find_header(path, head, request)
     body, lines = grid[start:].columns, lines[start:]
@@ -30,19 +33,30 @@ def sheet_from(
         request.notes.append(f"The table in {path.name} starts at {line_word} {first}.")
 
     width = len(headers)
-    is_long = _any_filled(map(trimmed, body[width:]), len(lines))
+    columns = dict(zip(column_names(headers), map(trimmed, body[:width]), strict=True))
+    is_long = _too_long(list(columns.values()), body[width:], len(lines))
     if is_long.any():
         raise UserError(
             f"{path}, {line_word} {lines[is_long][0]}, has more cells than the table's {width} "
             "columns. Put a cell in quotes if it holds the separator."
         )
-    columns = dict(zip(column_names(headers), map(trimmed, body[:width]), strict=True))
     is_short = np.asarray(body[width - 1].is_null())
     return _with_data_only(Sheet(path, columns, lines, line_word), headers, is_short, request.notes)
 
 
+def _too_long(columns: list[pa.ChunkedArray], extra: list[pa.ChunkedArray], rows: int) -> Mask:
+    """The rows with a cell beyond the header. An empty one counts, unless most rows have one."""
+    is_long = _any_filled(map(trimmed, extra), rows)
+    if extra:
+        is_data = _any_filled(columns, rows)
+        has_extra = is_data & np.asarray(extra[0].is_valid())
+        if has_extra.sum() <= is_data.sum() / 2:  # Its cells may have shifted into a gap.
+            is_long |= has_extra
+    return is_long
+
+
 def _with_data_only(sheet: Sheet, headers: list[str], is_short: Mask, notes: list[str]) -> Sheet:
-    """Without blank rows, comments, and the repeated headers of files that were joined."""
+    """The sheet without blank rows, comments, and the repeated headers of joined files."""
 
     def note(rows: Mask, message: str) -> None:
         if rows.any():
@@ -94,7 +108,7 @@ def _find_header(path: Path, head: Sequence[_Row], request: ReadRequest) -> tupl
 
 
 def _given_headers(path: Path, usual_row: _Row, request: ReadRequest) -> list[str]:
-    """Those of --columns, without the optional one if the rows have no room for it."""
+    """The names in --columns, without the optional one if the rows have no room for it."""
     given = list(request.reading.columns)
     required = [name for name in given if name_key(name) != name_key(request.optional)]
     filled, present = _filled_width(usual_row), sum(cell is not None for cell in usual_row)
