@@ -1,4 +1,4 @@
-"""A fitted model on the rows of some files."""
+"""Reading files for a fitted model, and predicting their rows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,9 +14,10 @@ from twa.fit.reading.table import Floats, Table
 def read_for(
     model: FittedModel, files: Sequence[Path], reading: Reading, notes: list[str], label: str = ""
 ) -> Table:
-    """Files without a header have the columns that fitting was given.
+    """The table in these files. With a `label`, the folders of photos are read as their classes.
 
-    With a `label`, the folders of photos are read as their classes.
+    A file without a header has the columns that fitting was given. Fitting's encoding is not
+    reused, since it would silently garble a later file in UTF-8.
     """
     card = model.card
     folders = [file for file in files if file.is_dir()]

@@ -25,7 +25,7 @@ _OTHER_FORMATS = (".feather", ".arrow", ".orc", ".pkl", ".npy", ".h5", ".html")
 
 
 def check_format(path: Path | None) -> None:
-    """A name that suggests another format must not get CSV."""
+    """Refuse a name that suggests a format which is not written, so that it does not get CSV."""
     suffixes = Path(path.name.lower()).suffixes[-2:] if path else []
     if any(suffix in (*_SPREADSHEETS, *_ARCHIVES, *_OTHER_FORMATS) for suffix in suffixes):
         raise UserError(f"{path} names a format that is not written. Use .csv, .parquet or .jsonl.")
@@ -37,17 +37,19 @@ def labels_in_csv(classes: Sequence[str]) -> list[str]:
 
 
 def carried_columns(rows: Table, names: Sequence[str]) -> pd.DataFrame:
-    """Those of a CSV file stay text, so that 007 keeps its zeros."""
+    """The columns to copy into the output. A CSV file's stay text, so that 007 keeps its zeros."""
     found = matched(names, rows.names)
     for name in names:
         if name not in found:
             raise UserError(f"--carry: there is no column '{name}'. {suggest(name, rows.names)}")
     columns = {found[name]: rows.column(found[name]) for name in names}
-    return pd.DataFrame({n: c.to_pandas(types_mapper=_with_gaps) for n, c in columns.items()})
+    return pd.DataFrame(
+        {n: c.to_pandas(types_mapper=_nullable_integer) for n, c in columns.items()}
+    )
 
 
-def _with_gaps(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """A gap would turn whole numbers into floats, which round long ids."""
+def _nullable_integer(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """A nullable type for integers, since a gap would turn them into floats and round long ids."""
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
 
@@ -58,7 +60,7 @@ def write_predictions(
     photos: Sequence[str],
     carried: pd.DataFrame,
 ) -> None:
-    """To standard output if there is no path. `photos` name the rows that came from folders."""
+    """Write to `path`, or else to standard output. `photos` name the rows read from folders."""
     table = model.as_frame(outputs)
     if photos and len(photos) == len(table):
         table["photo"] = list(photos)
@@ -80,7 +82,7 @@ def write_predictions(
 
 
 def _suffixes_of(path: Path) -> tuple[str, str | None]:
-    """That of the format, and that of any compression."""
+    """The suffix of the format, and that of any compression."""
     name = Path(path.name.lower())
     if name.suffix in _COMPRESSED:
         return Path(name.stem).suffix, name.suffix
@@ -94,18 +96,18 @@ def _as_parquet(table: pd.DataFrame) -> bytes:
 
 
 def _as_json(table: pd.DataFrame, in_lines: bool) -> str:
-    """pandas' own writer would round the numbers. Durations and dates are spelled as in ISO."""
-    encode = json.JSONEncoder(separators=(",", ":"), default=_spelled).encode
+    """The rows as JSON, with ISO dates and durations. pandas' own writer would round numbers."""
+    encode = json.JSONEncoder(separators=(",", ":"), default=_iso_or_text).encode
     records = table.astype(object).where(table.notna(), None).to_dict("records")
     return "".join(f"{encode(record)}\n" for record in records) if in_lines else encode(records)
 
 
-def _spelled(value: object) -> str:
+def _iso_or_text(value: object) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
 def _as_csv(table: pd.DataFrame, model: FittedModel, outputs: Floats, separator: str) -> str:
-    """Labels are spelled as in the data, except that nothing may run as a formula."""
+    """The rows as CSV. Labels are spelled as in the data, but none may run as a formula."""
     classes = model.card.classes
     if classes and not model.card.label_time_type:
         table = table.assign(prediction=[classes[best] for best in outputs.argmax(axis=1)])

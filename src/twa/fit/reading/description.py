@@ -24,7 +24,7 @@ def _period(value: Any) -> Any:
 
 
 def _text(value: Any) -> str | None:
-    """YAML reads 2024 as a number, and 2024-03-31 as a date."""
+    """The value as text, since YAML reads 2024 as a number and 2024-03-31 as a date."""
     return None if value is None else str(value)
 
 
@@ -32,7 +32,7 @@ Several = Annotated[tuple[str, ...], BeforeValidator(_several)]
 
 
 class Reading(Strict):
-    """What a file may not reveal about itself."""
+    """Options for reading a file, for what its content leaves open."""
 
     columns: Several = ()
     """The names of the columns, for a file without a header."""
@@ -50,7 +50,7 @@ class Roles(Reading):
     time: str
     label: str
     task: TaskName | None = None
-    """By default a label is a class, unless it is a number with too many values for that."""
+    """The task. By default it is classification, unless a numeric label has too many values."""
     text: str | None = None
     image: str | None = None
     image_size: Annotated[Count, Field(ge=8, le=1024)] = 64
@@ -66,7 +66,7 @@ class Roles(Reading):
     weight: str | None = None
     """The column that says how much each row counts."""
     for_trees: bool = False
-    """Not for users to set. Trees will join the network, and read what it cannot."""
+    """Whether to read the columns that only trees can use. Not for users to set."""
     period: Annotated[CalendarUnit | int | None, BeforeValidator(_period)] = None
     test_from: Annotated[str | None, BeforeValidator(_text)] = None
     """A time at which a period must begin."""
@@ -97,8 +97,8 @@ class Description(Roles):
 
     @model_validator(mode="before")
     @classmethod
-    def _folders_name_their_columns(cls, keys: Any) -> Any:
-        """A folder of photos has no header, so its roles have names by default."""
+    def _default_photo_columns(cls, keys: Any) -> Any:
+        """The keys, with default column names for a folder of photos, which has no header."""
         files = _several(keys.get("files")) if isinstance(keys, dict) else None
         if isinstance(files, list | tuple) and files and Path(str(files[0])).expanduser().is_dir():
             return {"time": "time", "label": "class", "image": "photo"} | keys

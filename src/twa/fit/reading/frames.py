@@ -1,4 +1,4 @@
-"""A pandas, polars or Arrow frame as a table. Its values keep their types."""
+"""A pandas, polars or Arrow frame as a table whose values keep their types."""
 
 from collections import Counter
 from dataclasses import replace
@@ -23,7 +23,10 @@ LABEL, WEIGHT = "(label)", "(weight)"
 def table_of(
     frame: Any, time: str, labels: Labels | None = None, weights: NDArray[Any] | None = None
 ) -> Table:
-    """`time` may name a level of the index. Labels and weights become `LABEL` and `WEIGHT`."""
+    """The frame as a table, with any labels and weights as the columns `LABEL` and `WEIGHT`.
+
+    `time` may name a level of the index.
+    """
     table = _as_arrow(frame, time)
     if twice := [name for name, count in Counter(table.column_names).items() if count > 1]:
         raise UserError(f"X has two columns '{twice[0]}'. Rename one.")

@@ -1,9 +1,9 @@
-"""How large a table may be. It is held in memory while it is prepared."""
+"""Limits on the size of a table, which is held in memory while it is prepared."""
 
 from twa.errors import UserError
 
 BYTES = 4 * 2**30
-"""Of all files together, and of each once unpacked."""
+"""The size of all files together, and of each once unpacked."""
 CELLS = 500_000_000
 COLUMNS = 10_000
 LINE = 2**26
@@ -11,7 +11,7 @@ LINE = 2**26
 CLASSES = 2_000
 PERIODS = 1_000
 CLASSES_FOR_TREES = 30
-"""Each needs trees of its own. With more, the network predicts alone."""
+"""The most classes for which trees are fitted, since each class needs its own."""
 
 
 def check(count: int, limit: int, things: str, advice: str) -> None:

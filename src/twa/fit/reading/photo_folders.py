@@ -14,7 +14,7 @@ from twa.fit.reading.request import ReadRequest
 from twa.fit.reading.table import Sheet, counted
 
 _SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp")
-_OF_THE_SYSTEM = re.compile(r"\..*|__MACOSX|__pycache__|@eaDir|@__thumb|@Recycle")
+_HIDDEN = re.compile(r"\..*|__MACOSX|__pycache__|@eaDir|@__thumb|@Recycle")
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
@@ -27,7 +27,7 @@ class _Photo(NamedTuple):
     path: Path
     time: str
     folders: tuple[str, ...]
-    """Those below the folders of its time."""
+    """The folders below those that name the time."""
 
 
 def photos_in(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -44,7 +44,7 @@ def has_classes(folder: Path, classes: Iterable[str]) -> bool:
 
 
 def _listed(folder: Path) -> tuple[list[Path], list[Path], list[str]]:
-    """The same, with notes on photos that are in neither list."""
+    """The photos and the other visible files below the folder, and notes on what is skipped."""
     errors: list[OSError] = []
     walk = os.walk(folder, onerror=errors.append, followlinks=True)
     paths = (Path(parent, name).relative_to(folder) for parent, _, names in walk for name in names)
@@ -53,19 +53,19 @@ def _listed(folder: Path) -> tuple[list[Path], list[Path], list[str]]:
     hidden: list[Path] = []
     for path in sorted(paths):
         is_photo = path.suffix.lower() in _SUFFIXES
-        if not any(map(_OF_THE_SYSTEM.fullmatch, path.parts)):
+        if not any(map(_HIDDEN.fullmatch, path.parts)):
             (photos if is_photo else others).append(path)
         elif is_photo:
             hidden.append(path)
     notes = [f"Skipped: the folder {error.filename} ({error.strerror})." for error in errors]
     if hidden:
-        names = (next(filter(_OF_THE_SYSTEM.fullmatch, path.parts)) for path in hidden)
-        notes.append(f"Skipped: {counted(len(hidden), 'hidden photo')} ({_some(names)}).")
+        names = (next(filter(_HIDDEN.fullmatch, path.parts)) for path in hidden)
+        notes.append(f"Skipped: {counted(len(hidden), 'hidden photo')} ({_first_few(names)}).")
     return photos, others, notes
 
 
 def photo_sheet(folder: Path, request: ReadRequest) -> Sheet:
-    """The wanted columns are the time, the label if it is needed, and the path."""
+    """A row for each photo. The wanted columns are the time, the label if needed, and the path."""
     paths, stray, notes = _listed(folder)
     needs_labels = len(request.wanted) > 2
     photos = _dated(paths, request, needs_labels)
@@ -88,7 +88,7 @@ def photo_sheet(folder: Path, request: ReadRequest) -> Sheet:
 
 
 def _dated(paths: list[Path], request: ReadRequest, needs_labels: bool) -> list[_Photo]:
-    """The first folder is the time. Those of months and days below it make that more exact."""
+    """The photos with their times: the first folder, and any of months and days below it."""
     photos = [_Photo(path, path.parts[0], path.parts[1:-1]) for path in paths]
     format = request.reading.time_format or request.fitted_time_format
     # Unless the format says how exact the times are, a last folder 3 may be a class.
@@ -131,13 +131,13 @@ def _part_of_year(name: str) -> str | None:
 
 
 def _note_on_stray(paths: list[Path]) -> list[str]:
-    """Each kind by itself, so that one notes.txt does not hide a thousand .heic photos."""
+    """A note on skipped files, by suffix, so that notes.txt does not hide 1,000 .heic photos."""
     kinds: dict[str, list[Path]] = {}
     for path in paths:
         kinds.setdefault(path.suffix.lower(), []).append(path)
     largest_first = sorted(kinds.values(), key=len, reverse=True)
     named = (f"{counted(len(kind), 'stray file')} (first: {kind[0]})" for kind in largest_first)
-    return [f"Skipped: {_some(named)}."] if paths else []
+    return [f"Skipped: {_first_few(named)}."] if paths else []
 
 
 def _notes_on_depth(photos: list[_Photo]) -> list[str]:
@@ -157,7 +157,7 @@ def _notes_on_depth(photos: list[_Photo]) -> list[str]:
     return notes
 
 
-def _some(texts: Iterable[str]) -> str:
+def _first_few(texts: Iterable[str]) -> str:
     different = list(dict.fromkeys(texts))
     named = ", ".join(different[:_MOST_NAMED])
     return f"{named} and others" if len(different) > _MOST_NAMED else named

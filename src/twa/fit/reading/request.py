@@ -10,14 +10,14 @@ from twa.fit.reading.description import Reading
 @dataclass(frozen=True)
 class ReadRequest:
     wanted: Sequence[str]
-    """The columns that the caller needs. Their names show which row is the header."""
+    """The columns that the caller needs, the time first. They show which row is the header."""
     reading: Reading
     optional: str = ""
     """One of `reading.columns` that a file may lack."""
     notes: list[str] = field(default_factory=list)
-    """The readers add what they skipped or assumed."""
+    """What the readers skipped or assumed. They append to it."""
     fitted_time_format: str | None = None
-    """That of the model which the rows are for. It shows which folders of photos are times."""
+    """The time format of the model that the rows are for, to tell which folders are times."""
 
     def count_wanted(self, row: Sequence[str | None]) -> int:
         """How many of the wanted names are among the row's cells, in any spelling."""

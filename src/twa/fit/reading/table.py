@@ -23,7 +23,7 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Declared = Literal["number", "category", "verbatim"]
-"""Verbatim text is an estimator's classes. It is not trimmed, and only null is a gap."""
+"""A column's declared type. Verbatim is for an estimator's classes: untrimmed, null for a gap."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Sheet:
 
     @cached_property
     def decimal_mark(self) -> str | None:
-        """The one that its columns of plain numbers show, if they agree."""
+        """The decimal mark of the sheet's columns of plain numbers, if they agree."""
         samples = map(sample_of, islice(self.columns.values(), 100))
         # One cell may be damaged.
         numeric = [sample for sample in samples if sum(not readings(text) for text in sample) <= 1]
@@ -69,7 +69,7 @@ class Table:
         self, sheets: Sequence[Sheet], wanted: Iterable[str] = (), notes: Sequence[str] = ()
     ) -> None:
         self.notes = list(notes)
-        """On how it was read."""
+        """What was skipped or assumed in reading."""
         self.sheets: list[Sheet] = []
         names: set[str] = set()
         for sheet in sheets:
@@ -98,18 +98,18 @@ class Table:
             raise UserError(f"{sheet.path} has no column '{name}'. {hint} {advice}".strip())
 
     def parts(self, name: str) -> Iterator[tuple[Sheet, pa.ChunkedArray]]:
-        """Each sheet's cells of a column. They are empty where it lacks the column."""
+        """Each sheet with its cells of a column, which are empty if it lacks the column."""
         for sheet in self.sheets:
             if name in sheet.time_types:  # All count in the first sheet's unit.
                 own, common = sheet.time_types[name], self.time_type(name)
-                yield sheet, _recounted(sheet.columns[name], ticks_in(own, common))
+                yield sheet, _rescaled(sheet.columns[name], ticks_in(own, common))
             elif name in sheet.columns:
                 yield sheet, sheet.columns[name]
             else:
                 yield sheet, pa.chunked_array([pa.repeat("", len(sheet.lines))])
 
     def column(self, name: str) -> pa.ChunkedArray:
-        """It is text if the sheets disagree on its type."""
+        """A column's cells from all sheets, as text if the sheets disagree on its type."""
         parts = [cells for _, cells in self.parts(name)]
         if len({part.type for part in parts}) > 1:
             parts = [as_text(part) for part in parts]
@@ -124,7 +124,7 @@ class Table:
         return f"{sheet.path.name}, {sheet.line_word} {sheet.lines[row - self._starts[number]]}"
 
     def quoted(self, name: str, rows: Mask) -> str:
-        """Names these cells of a column, for a message."""
+        """A phrase for messages, with the count, values and first place of these cells."""
         values = pc.unique(self.column(name).filter(rows))
         listed = ", ".join(f"'{text[:40]}'" for text in as_text(values[:5]).to_pylist())
         if len(values) > 5:
@@ -142,7 +142,7 @@ class Table:
             return self
         sheets = []
         for sheet in self.sheets:
-            columns = {name: _emptied(cells, words) for name, cells in sheet.columns.items()}
+            columns = {name: _with_gaps(cells, words) for name, cells in sheet.columns.items()}
             sheets.append(replace(sheet, columns=columns))
         return Table(sheets, notes=self.notes)
 
@@ -155,13 +155,13 @@ def ticks_in(time_type: str | None, other: str | None) -> float:
     return float(own / others)
 
 
-def _recounted(cells: pa.ChunkedArray, factor: float) -> pa.ChunkedArray:
+def _rescaled(cells: pa.ChunkedArray, factor: float) -> pa.ChunkedArray:
     if factor == 1:
         return cells
     return pc.round(pc.multiply(cells.cast(pa.float64(), safe=False), factor)).cast(cells.type)
 
 
-def _emptied(cells: pa.ChunkedArray, words: Sequence[str]) -> pa.ChunkedArray:
+def _with_gaps(cells: pa.ChunkedArray, words: Sequence[str]) -> pa.ChunkedArray:
     if is_text(cells):
         return pc.if_else(pc.is_in(cells, pa.array(words)), "", cells)
     for word in words:
@@ -200,7 +200,7 @@ def is_filled(cells: pa.ChunkedArray) -> Mask:
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Typed values as categories, classes and messages name them: true, 12, 1.5."""
+    """The cells as text, spelled as in categories, classes and messages: true, 12, 1.5."""
     return cells if is_text(cells) else on_own_clock(cells).cast(pa.string()).fill_null("")
 
 
@@ -220,7 +220,7 @@ def distinct(cells: pa.ChunkedArray) -> tuple[list[str], Indices]:
 
 
 def drawn_positions(count: int, most: int) -> Indices:
-    """At most so many positions below `count`. They are random, since rows often run in cycles."""
+    """A sample of up to `most` positions below `count`: random, since rows often run in cycles."""
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
