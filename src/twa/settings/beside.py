@@ -24,8 +24,8 @@ def package_for(folder: Path) -> str:
     return package.__name__
 
 
-def refuse_a_stranger(plugin: Path) -> None:
-    """Python keeps one module of each name, so it may have given this plug-in another folder's."""
+def check_name_clash(plugin: Path) -> None:
+    """Raise if two plug-in folders hold a module of the same name, of which Python keeps one."""
     for name in {names[0] for dots, names in _imported_by(plugin) if not dots}:
         given = Path(getattr(sys.modules.get(name), "__file__", None) or "")
         for other in _folders - {plugin.parent}:

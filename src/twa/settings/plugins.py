@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from twa.errors import UserError
 from twa.settings.base import Strict, checked
-from twa.settings.beside import package_for, refuse_a_stranger
+from twa.settings.beside import check_name_clash, package_for
 
 Family = Literal["datasets", "models", "algorithms", "strategies"]
 PACKAGES: dict[Family, str] = {
@@ -102,5 +102,5 @@ def _imported_file(file: Path) -> ModuleType:
     try:
         spec.loader.exec_module(module)
     finally:
-        refuse_a_stranger(file)
+        check_name_clash(file)
     return module

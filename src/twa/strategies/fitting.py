@@ -25,7 +25,7 @@ def fit_strategy(trained: TrainedRun) -> tuple[Mixture, dict[str, Any]]:
     except Diverged as error:
         if not trained.spec.may_diverge:
             raise
-        # It is a search's trial, and loses. The choice must not wait for it, so it leaves a result.
+        # A diverged trial still writes a mixture, so that the search can finish.
         mixture = Mixture.equal([snapshot(trained.new_model())], diverged=str(error))
     return mixture, stage_record(trained.setup.device, time.monotonic() - started, trained.runtime)
 

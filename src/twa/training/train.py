@@ -32,7 +32,7 @@ def train(
     except Diverged as error:
         if not setup.spec.may_diverge:
             raise
-        # The choice must not wait for it, so it leaves files, which hold the untrained weights.
+        # A diverged trial still writes weights, the untrained ones, so that the search can finish.
         untrained = snapshot(setup.new_algorithm().model)
         recordings = dict.fromkeys(layout.RECORDINGS, untrained) | {"snapshots": {}, "tails": {}}
         facts = {"diverged": str(error), "best_step": 0}

@@ -22,7 +22,7 @@ _OPTIMIZER_COPIES = {"adam": 2, "adamw": 2, "sgd": 1}
 class DiskNeed:
     free: int
     sizes: dict[str, int]
-    """Of downloads, results and checkpoints, as far as they go to the same disk."""
+    """The bytes of downloads, results and checkpoints that go to this disk."""
 
     @property
     def is_short(self) -> bool:
@@ -52,7 +52,10 @@ def missing_downloads(project: Project, pending: Pending) -> list[Download]:
 
 
 def disk_needs(project: Project, pending: Pending, at_once: int | None = None) -> list[DiskNeed]:
-    """`at_once` is how many jobs run together, by default as many as the Slurm profile allows."""
+    """The room that the due jobs need on each disk.
+
+    `at_once` is how many jobs run together, by default as many as the Slurm profile allows.
+    """
     fetched = sum(file.size or 0 for file in missing_downloads(project, pending))
     written = _prepared_bytes(project, pending)
     checkpoints = []
@@ -103,7 +106,7 @@ def kept_bytes(job: Job, recordings: Collection[Recorded]) -> int:
 
 
 def checkpoint_bytes(job: Job, recordings: Collection[Recorded]) -> int:
-    """At its largest, late in the training."""
+    """The size of a job's checkpoint at its largest, late in the training."""
     spec = job.spec
     if isinstance(spec, ExpertsSpec):
         # A running mean stands in for the expert that is not finished yet.

@@ -22,7 +22,7 @@ from twa.system.files import read_json
 from twa.system.layout import Split
 
 _SHARE_OF_A_LIMIT = 0.5
-"""Time limits are set at about twice the time that is needed."""
+"""The part of its time limit that a job is expected to take."""
 
 
 class Basis(StrEnum):
@@ -99,7 +99,10 @@ def _measured_pace(project: Project, job: Job) -> float | None:
 
 
 def _pace_in(folder: Path, kind: type[RunSpec]) -> float | None:
-    """By the folder's own settings, so that a short trial does not pass for a full training."""
+    """A finished job's hours for a unit of workload.
+
+    It goes by the folder's own settings, so a short trial does not pass for a full training.
+    """
     try:
         frozen: dict[str, Any] = read_json(folder / layout.SETTINGS)
         spec = checked(kind, {k: v for k, v in frozen.items() if k in kind.model_fields}, "")

@@ -13,12 +13,12 @@ from twa.settings.specs import ResultSpec
 from twa.settings.yaml_files import read_yaml
 
 Pending = Mapping[str, Collection[str]]
-"""For each rule, the folder of every job that is due."""
+"""The folders of the jobs that are due, by their rule."""
 
 _SENT_ALONE = ("prepare", "train", "fine_tune_experts", "perturb_weights", "run_toy")
 _SENT_IN_GROUPS = ("fit_selector", "evaluate")
 SENT_TO_CLUSTER = (*_SENT_ALONE, *_SENT_IN_GROUPS)
-"""All other rules run on the login node."""
+"""The rules that a cluster runs. All others run on the login node."""
 
 
 def due_jobs(project: Project, pending: Pending, *rules: str) -> list[Job]:

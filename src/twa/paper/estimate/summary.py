@@ -60,7 +60,7 @@ def cost_estimate(project: Project, pending: Pending) -> str:
 
 
 def gpu_warning(project: Project, trainings: Sequence[Job]) -> str | None:
-    """For trainings that are about to run on this machine."""
+    """A warning, if large trainings are about to run on this machine without a GPU."""
     heavy = [job for job in trainings if _is_paper_size(project, job)]
     if not heavy or (given_gpus() and project.config.device != "cpu"):
         return None

@@ -34,7 +34,7 @@ def description(
 
 
 def paper_labels(project: BaseProject, medium: Medium) -> dict[str, str]:
-    """For each that is in the paper, its label there, such as `Table 2`. In the paper's order."""
+    """The paper's label for each table or figure, such as `Table 2`, in the paper's order."""
     labels = {}
     for name in output_names(project, medium):
         if label := _read(project, medium, name, "paper").paper:
@@ -53,7 +53,7 @@ def paper_outputs(project: BaseProject, medium: Medium, budget: Budget) -> list[
 
 
 def _with_padded_numbers(label: str) -> str:
-    """So that Table 2 sorts before Table 10."""
+    """A sort key that puts Table 2 before Table 10."""
     return re.sub("[0-9]+", lambda number: number[0].zfill(9), label)
 
 
@@ -91,7 +91,7 @@ def _repeated_for_splits(about: OutputDescription, splits: Sequence[str]) -> Out
 
 
 def _with_strategies(about: OutputDescription, strategies: Sequence[str]) -> OutputDescription:
-    """A table has its methods in its rows or in its columns, so both are extended."""
+    """The table with more strategies, in its rows or in its columns, wherever its methods are."""
     groups = []
     for group in about.groups:
         rows = _extended(group.rows, strategies, reported=(), damaged={})
@@ -107,7 +107,7 @@ def _with_strategies(about: OutputDescription, strategies: Sequence[str]) -> Out
 def _extended(
     parts: tuple[RowOrColumn, ...], strategies: Sequence[str], **cleared: Any
 ) -> tuple[RowOrColumn, ...]:
-    """With a copy of ERM's first row or column for each strategy that has none."""
+    """The rows or columns, and a copy of ERM's first one for each strategy that has none."""
     of_erm = [part for part in parts if part.method and part.method.startswith("erm/")]
     if not of_erm:
         return parts

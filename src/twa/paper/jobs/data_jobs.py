@@ -1,4 +1,4 @@
-"""Planning downloads, and the preparing and splitting of a dataset."""
+"""The jobs that download, prepare and split a dataset."""
 
 from twa.errors import UserError, suggest
 from twa.paper.jobs.base import BaseProject
@@ -15,7 +15,10 @@ _STREAMED = ("twa.data.loaders.clear", "twa.data.loaders.fmow")
 
 
 def download(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
-    """Its settings hold no address, folder or code, so changing those reruns nothing."""
+    """A download's job.
+
+    The settings hold no address, folder or code, so changing those reruns nothing.
+    """
     project.once("mirrors", lambda: _check_mirrors(project.config))
     if "dataset" in wildcards:
         folder = layout.DOWNLOAD.format(**wildcards)

@@ -25,7 +25,7 @@ def departures(project: BaseProject, results: Iterable[Result]) -> list[str]:
 
 
 def protocol_departures(project: BaseProject, results: Sequence[Result]) -> list[str]:
-    """A result is held against the file in workflow/protocols that lists its model, if one does."""
+    """A caption's notes on departures from the file in workflow/protocols that lists a model."""
     notes = []
     for file in sorted(project.home.glob("workflow/protocols/*.yaml")):
         listed = project.once(("protocol", file), partial(read_yaml, file))
@@ -36,7 +36,7 @@ def protocol_departures(project: BaseProject, results: Sequence[Result]) -> list
 
 
 def _protocol(project: BaseProject, listed: dict[str, Any]) -> Config:
-    """Where it is silent, as on TWA's own settings, the paper's hold. Its datasets are its own."""
+    """A protocol's published config: its own datasets, and the paper's settings where it is silent."""
     config = load_config(project.home / _PAPER, listed)
     datasets = {name: config.datasets[name] for name in listed.get("datasets", ())}
     return config.model_copy(update={"datasets": datasets})

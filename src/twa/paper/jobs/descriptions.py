@@ -7,26 +7,25 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from twa.errors import UserError
-from twa.paper.jobs.only_settings import is_wanted, is_wanted_dataset
 from twa.scores.summaries import Metric, Over
 from twa.settings.base import Count, Strict
 from twa.settings.config import Config
-from twa.system.layout import Budget, Split
+from twa.system.layout import Budget, Split, bare
 
 
 class CellKeys(Strict):
-    """A cell takes each of these from its row, else its column, its group or the whole."""
+    """The keys that a cell takes from its row, else its column, its group or the whole table."""
 
     dataset: str | None = None
     model: str | None = None
     targets: str | None = None
     method: Annotated[str, Field(pattern="^[^/]+/[^/]+$")] | None = None
     metric: Metric | None = None
-    """By default the accuracy, or for a number the RMSE."""
+    """The score to show: by default the accuracy, or for a number the RMSE."""
     over: Over | None = None
-    """By default the mean over the targets."""
+    """The domains that the score covers: by default the mean over the targets."""
     stream: Count | Literal["rest"] | None = None
-    """Train anew before each of the targets, test on so many from there on, and take the mean."""
+    """A moving origin: train before each target, test on so many from there, and take the mean."""
     budgets: tuple[Budget, ...] = ("paper", "cpu")
     incomparable: str | None = None
     """Why the measured values cannot be held against the published ones."""
@@ -35,9 +34,9 @@ class CellKeys(Strict):
 class ColumnDescription(CellKeys):
     label: str
     heading: str = ""
-    """Spans neighbouring columns that share it."""
+    """A heading that spans the neighbouring columns which share it."""
     domain: str | None = None
-    """Show this one target, and not the mean of them all."""
+    """The one target to show, in place of the mean of them all."""
 
     @property
     def name(self) -> str:
@@ -47,7 +46,7 @@ class ColumnDescription(CellKeys):
 class RowDescription(CellKeys):
     label: str
     control: bool = False
-    """If TWA does not beat this row, the caption says so."""
+    """Whether the row is a control. If TWA does not beat one, the caption says so."""
     reported: tuple[str | None, ...] = ()
     """The published cells, one for each column, as in `86.7 ± 0.6`."""
     damaged: dict[str, str] = Field(default_factory=dict)
@@ -78,7 +77,7 @@ class CellDescription:
     def is_wanted(self, config: Config) -> bool:
         if self.split:
             return is_wanted(config, self.split, self.method)
-        return is_wanted_dataset(config, self.dataset)
+        return _is_wanted_dataset(config, self.dataset)
 
 
 class OutputDescription(CellKeys):
@@ -86,9 +85,9 @@ class OutputDescription(CellKeys):
     """The module of twa.paper.report.tables or twa.paper.report.figures that draws it."""
     caption: str
     footnotes: tuple[str, ...] = ()
-    """For the caption, such as what is known of how the published values were made."""
+    """Notes for the caption, such as what is known of how the published values were made."""
     paper: str | None = None
-    """What it is in the paper, as in `Table 2`."""
+    """The label in the paper, as in `Table 2`."""
     stub: tuple[str, str] = ("Model", "Method")
     """The headings over the groups' and the rows' labels."""
     columns: tuple[ColumnDescription, ...] = ()
@@ -96,7 +95,7 @@ class OutputDescription(CellKeys):
     files: tuple[str, ...] = ()
     """Further inputs, under the results folder. `{budget}` and `{seed}` are filled in."""
     options: dict[str, Any] = Field(default_factory=dict)
-    """For the module that draws it."""
+    """Settings for the module that draws the table or figure."""
     cpu: dict[str, Any] = Field(default_factory=dict)
     """Keys that replace those above at the cpu budget."""
 
@@ -108,14 +107,14 @@ class OutputDescription(CellKeys):
                         yield self._cell(group, row, position, budget)
 
     def wanted_cells(self, config: Config, budget: Budget) -> list[CellDescription]:
-        """Those that the `only_*` settings leave."""
+        """The cells that the `only_*` settings leave."""
         return [cell for cell in self.cells(budget) if cell.is_wanted(config)]
 
     def is_excluded(self, config: Config, budget: Budget) -> bool:
         """Whether the `only_*` settings leave nothing of it."""
         if self.groups:
             return not any(cell.is_wanted(config) for cell in self.cells(budget))
-        return not is_wanted_dataset(config, self.dataset)
+        return not _is_wanted_dataset(config, self.dataset)
 
     def _cell(
         self, group: GroupDescription, row: RowDescription, position: int, budget: Budget
@@ -148,3 +147,24 @@ class OutputDescription(CellKeys):
             # A column that `extra_strategies` adds has no published value.
             reported=row.reported[position] if position < len(row.reported) else None,
         )
+
+
+def is_wanted(config: Config, split: Split, method: str) -> bool:
+    """Whether the `only_*` settings leave a method on a split."""
+    algorithm, strategy = method.split("/")
+    spellings = {method, algorithm, strategy, bare(algorithm), bare(strategy)}
+    spellings.add(f"{bare(algorithm)}/{bare(strategy)}")
+    filters = [
+        (config.only_methods, spellings),
+        (config.only_datasets, {split.dataset}),
+        (config.only_models, {split.model}),
+        (config.only_splits, {split.targets}),
+    ]
+    return all(not allowed or names.intersection(allowed) for allowed, names in filters)
+
+
+def _is_wanted_dataset(config: Config, dataset: str | None) -> bool:
+    """Whether `only_datasets` leaves a dataset. What has none, such as the toy, is always left."""
+    if not dataset or not config.only_datasets:
+        return True
+    return dataset in config.only_datasets

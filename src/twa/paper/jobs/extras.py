@@ -1,4 +1,4 @@
-"""Noticing, before any job starts, that one needs an optional library."""
+"""The optional libraries that some jobs need, and that are not installed."""
 
 from collections.abc import Iterable
 from functools import cache

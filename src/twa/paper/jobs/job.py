@@ -14,7 +14,7 @@ from twa.system import layout
 
 @dataclass(frozen=True)
 class Job:
-    """Paths are relative to the results folder."""
+    """One folder's settings, input files and resources. Paths are relative to the results."""
 
     folder: str
     spec: Spec
@@ -28,7 +28,7 @@ class Job:
 
     @cached_property
     def frozen(self) -> dict[str, Any]:
-        """Its settings as plain values, as they go into its settings.json."""
+        """The settings as plain values, as they go into settings.json."""
         return {"folder": self.folder, **self.spec.model_dump(mode="json")}
 
     @cached_property

@@ -31,11 +31,11 @@ class FolderKind(NamedTuple):
     rule: str
     spec: type[Spec]
     plan: Callable[[BaseProject, dict[str, str], Code], Job]
-    """It is given the path's wildcards, and the hash of the stage's module."""
+    """The function that makes a job from a path's wildcards and the hash of the stage's code."""
     stage: str
     module: str
     is_repeatable: bool = False
-    """Whether its job gives the same files every time, which a training on a GPU does not."""
+    """Whether the job gives the same files every time, which a training on a GPU does not."""
 
 
 _FETCH = FetchSpec, data_jobs.download, "download", "twa.data.downloads.fetch"

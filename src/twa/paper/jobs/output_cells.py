@@ -16,7 +16,7 @@ from twa.system.layout import Budget, Split
 def cell_spec(
     project: BaseProject, cell: CellDescription, budget: Budget, partial: bool
 ) -> CellSpec:
-    """A partial cell leaves out what is not built: its dataset's store, or a whole seed."""
+    """A cell's frozen settings. A partial one leaves out a store or a seed that is not built."""
     splits = splits_of(project, cell)
     metrics = []
     for seed in project.config.seeds:
@@ -54,7 +54,7 @@ def cell_spec(
 
 
 def splits_of(project: BaseProject, cell: CellDescription) -> list[Split]:
-    """Its own split, or with `stream` one for each origin. Empty if it shows no result."""
+    """The splits that a cell shows: its own, or with `stream` one for each origin."""
     split, column = cell.split, cell.column
     if not split:
         return []

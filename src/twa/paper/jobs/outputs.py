@@ -1,4 +1,4 @@
-"""From the description of a table or figure to the job that draws it."""
+"""The job that draws a table or figure, made from its description."""
 
 import hashlib
 from pathlib import Path
@@ -23,7 +23,7 @@ _BEGUN = (layout.SETTINGS, layout.HISTORY)
 
 
 def plan(medium: Medium, project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
-    """A partial output has no inputs to wait for: it draws what is finished and up to date."""
+    """The job of a table or figure. A partial one waits for nothing, and draws what is built."""
     budget, name = layout.budget_of(wildcards["budget"]), wildcards["name"]
     partial = bool(wildcards["partial"])
     about = description(project, medium, name, budget)
@@ -76,7 +76,7 @@ def plan(medium: Medium, project: BaseProject, wildcards: dict[str, str], code: 
 
 
 def _further_inputs(project: BaseProject, about: OutputDescription, budget: Budget) -> list[str]:
-    """Its `files`, less those under a result that the `only_*` settings exclude."""
+    """The description's `files`, less those of results that the `only_*` settings exclude."""
     config = project.config
     excluded = tuple(
         f"{cell.split.result(cell.method, seed).folder}/"
@@ -90,7 +90,7 @@ def _further_inputs(project: BaseProject, about: OutputDescription, budget: Budg
 
 
 def _is_ready(project: BaseProject, path: str) -> bool:
-    """A history can be drawn before its training has ended."""
+    """Whether a partial output may read a file. A history is ready before its training ends."""
     folder = layout.folder_of(path)
     if path == f"{folder}/{layout.HISTORY}":
         is_begun = all((project.results / folder / name).exists() for name in _BEGUN)
@@ -99,12 +99,12 @@ def _is_ready(project: BaseProject, path: str) -> bool:
 
 
 def _first_result(project: BaseProject, cell: CellDescription) -> Result:
-    """Its other seeds and origins have the same settings."""
+    """One result of the cell, which has the settings of all its seeds and origins."""
     return splits_of(project, cell)[0].result(cell.method, project.config.seeds[0])
 
 
 def _version(project: BaseProject, path: str, partial: bool) -> str:
-    """Changes when the input does. A partial output is not told of a rerun, so it goes by time."""
+    """An input's version. A partial output is not told of a rerun, so it also goes by time."""
     digest = project.job(layout.folder_of(path)).digest
     return f"{digest} {(project.results / path).stat().st_mtime_ns}" if partial else digest
 

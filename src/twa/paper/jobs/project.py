@@ -14,7 +14,9 @@ from twa.system.runtime import Runtime
 
 
 class Project(BaseProject):
-    """`home` holds config.yaml and workflow/. `overrides` are files or mappings, last wins.
+    """A config, and the job for each folder under its results.
+
+    `home` holds config.yaml and workflow/. `overrides` are files or mappings, last wins.
 
     If another process has checked the config, `is_checked` spares this one the import of torch.
     """
@@ -43,7 +45,7 @@ class Project(BaseProject):
         return kind.plan(self, wildcards, self.code_hashes(kind.module))
 
     def runtime(self, resources: Resources, cores: int) -> Runtime:
-        """For a job that runs in this process."""
+        """The runtime of a job that runs in this process."""
         config = self.config
         return Runtime(
             self.results,

@@ -1,4 +1,4 @@
-"""Planning a training, what is computed from it, and the toy."""
+"""The jobs of a training, of what is computed from it, and of the toy."""
 
 import re
 from dataclasses import replace
@@ -30,11 +30,11 @@ from twa.system import layout
 from twa.system.layout import Result, Run
 
 _HOURS_TO_START = 5 / 60
-"""Importing torch and opening the data from a shared disk."""
+"""The time to import torch and open the data from a shared disk."""
 
 
 def train(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
-    """Trainings that differ only in their seed are planned once, as the seed 0."""
+    """A training's job. Those that differ only in their seed are planned once, as the seed 0."""
     run = Run.named(wildcards)
     seed_zero = replace(run, seed=0)
     job = project.once(("training", seed_zero), partial(_training, project, seed_zero, code))
@@ -71,7 +71,7 @@ def _training(project: BaseProject, run: Run, code: Code) -> Job:
 
 
 def _resources_after(project: BaseProject, spec: RunSpec) -> Resources:
-    """Those of its training, with the time limit cut down to this job's share of the work."""
+    """The training's resources, with the time limit cut down to this job's share of the work."""
     training = project.job(spec.run.folder)
     assert isinstance(training.spec, RunSpec)
     share = min(1.0, workload(spec) / workload(training.spec))
@@ -118,7 +118,7 @@ def _after_fitting(
 
 
 def _awaiting_choice(project: BaseProject, job: Job, trials: list[Job]) -> Job:
-    """Any trial may win, so the job is given what each of them reads."""
+    """The fit of a strategy with a search. Any trial may win, so it has the inputs of all."""
     assert isinstance(job.spec, ResultSpec)
     choice = job.spec.strategy_choice
     candidates = []
@@ -184,7 +184,7 @@ def perturb(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
 
 
 def toy(project: BaseProject, wildcards: dict[str, str], code: Code) -> Job:
-    """It runs at full size, so both budgets share it."""
+    """The toy's job. It runs at full size, so both budgets share it."""
     toy = project.config.toy
     changes = differences(Toy().model_dump(mode="json"), toy.model_dump(mode="json"), "toy")
     listed = "; ".join(f"{key} {ours} (default: {usual})" for key, usual, ours in changes)

@@ -1,5 +1,6 @@
-"""Planning a search. Its trial 3 is the ordinary run `erm+tuned-3`, or the ordinary strategy
-`twa+tuned-3`, with the seed 0.
+"""A search's trials, and the job that chooses among them.
+
+Trial 3 is the ordinary run `erm+tuned-3`, or the strategy `twa+tuned-3`, with the seed 0.
 """
 
 from twa.errors import UserError
@@ -55,7 +56,7 @@ def _usual_judge(project: BaseProject, run: Run) -> str:
 
 
 def what_was_searched(config: Config, name: str) -> str:
-    """For a caption. Empty without a search."""
+    """A caption's words on what was tuned and how. They are empty without a search."""
     search = search_in(config, name)
     if not search:
         return ""

@@ -1,10 +1,10 @@
-"""Planning what gathers results: a split's summary, flatness, and the paper's report."""
+"""The jobs that gather results: a split's summary, flatness, and the paper's report."""
 
 from twa.errors import UserError, suggest
 from twa.paper.jobs.base import BaseProject
 from twa.paper.jobs.catalogue import MEDIA, output_names, paper_labels, paper_outputs
+from twa.paper.jobs.descriptions import is_wanted
 from twa.paper.jobs.job import Job, distinct
-from twa.paper.jobs.only_settings import is_wanted
 from twa.paper.jobs.outputs import file_hash
 from twa.paper.report.claims.spec import ReportSpec, Statements
 from twa.paper.report.specs import OutputSpec, SummarySpec

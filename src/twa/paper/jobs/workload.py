@@ -8,7 +8,7 @@ from twa.settings.sections import Training
 from twa.settings.specs import ExpertsSpec, FitSpec, ResultSpec, RunSpec, TrialsSpec
 
 _FORWARD_PASS = 1 / 3
-"""The backward pass costs about twice as much."""
+"""A forward pass's share of a step. The backward pass costs about twice as much."""
 _USUAL_DOMAIN = 1000
 """The samples that are assumed in each domain, if a dataset does not declare its size."""
 
@@ -58,7 +58,7 @@ def _fine_tuning(spec: ExpertsSpec, trained: float) -> float:
 
 
 def _selecting(spec: ResultSpec) -> float:
-    """Each member of the mixture sees each sample that the selector draws."""
+    """The work of fitting a selector: each member of the mixture sees each drawn sample."""
     assert spec.selector
     members = tuned_sources(spec) if spec.experts else spec.recording.snapshots
     return _FORWARD_PASS * members * spec.selector.steps * spec.selector.batch

@@ -28,7 +28,7 @@ _IGNORED = property(lambda self: False, lambda self, value: None)
 
 
 def use_staleness_of(project: Project) -> None:
-    """Call this in a Snakefile, which is read before Snakemake builds its graph."""
+    """Put these classes in the place of Snakemake's. A Snakefile calls this before its rules."""
     Dag.project = project
     snakemake.workflow.DAG = Dag
     snakemake.jobs.Job = Job
@@ -59,7 +59,9 @@ class Reason(snakemake.jobs.Reason):  # type: ignore[misc]
 
 class Job(snakemake.jobs.Job):  # type: ignore[misc]
     async def cleanup(self, skip_outputs: Any) -> None:
-        """Snakemake deletes the outputs of a failed job, and of every other in its group.
+        """Delete a failed job's outputs, unless the job is one of ours.
+
+        Snakemake would delete those of every member of a failed group.
 
         A stage's files are whole or absent, and its lineage says whether it finished.
         """
@@ -68,7 +70,10 @@ class Job(snakemake.jobs.Job):  # type: ignore[misc]
 
 
 class Dag(snakemake.dag.DAG):  # type: ignore[misc]
-    """A cluster's job builds a graph too. There, everything comes from the plans."""
+    """Snakemake's graph of jobs, in which ours rerun by `why_outdated`.
+
+    A cluster's job builds a graph too. There, everything comes from the plans.
+    """
 
     project: ClassVar[Project]
 
@@ -99,26 +104,32 @@ class Dag(snakemake.dag.DAG):  # type: ignore[misc]
         self.depending.update(readers)
 
     async def postprocess(self, *arguments: Any, **options: Any) -> None:
-        """Snakemake calls this before the first job starts, and after a user's checkpoint."""
+        """Write the jobs' plans, before the first job starts and after a user's checkpoint."""
         await super().postprocess(*arguments, **options)
         if self.workflow.is_main_process and self.workflow.executor_plugin:
             with plain_errors():
                 self._write_plans()
 
     async def incomplete_files(self) -> list[Any]:
-        """A training that outlived a killed Snakemake is marked incomplete, though it finished."""
+        """The half-written outputs of users' rules.
+
+        Ours go by their lineage: a training that outlived a killed Snakemake may have finished.
+        """
         own = {file for job in self._folders(self.jobs) for file in job.output}
         return [file for file in await super().incomplete_files() if file not in own]
 
     async def check_and_touch_output(self, job: Any, **options: Any) -> None:
-        """A copied input may be dated in the future, and a signal may cost a job its benchmark."""
+        """Check a job's outputs, but for ours not their times or the benchmark.
+
+        A copied input may be dated in the future, and a signal may cost a job its benchmark.
+        """
         if plan_file(job):
             options["check_output_mtime"] = False
             options["ignore_missing_output"] = options["ignore_missing_output"] or [job.benchmark]
         await super().check_and_touch_output(job, **options)
 
     async def summary(self, detailed: bool = False) -> AsyncIterator[str]:
-        """The column `status` gives the causes, in place of Snakemake's own triggers."""
+        """The lines of `--summary`, whose `status` gives our causes for our jobs."""
         causes = {
             f: self.reason(job).causes for job in self._folders(self.jobs) for f in job.output
         }
@@ -129,7 +140,7 @@ class Dag(snakemake.dag.DAG):  # type: ignore[misc]
             yield "\t".join([file, *columns, status, plan])
 
     def _folders(self, jobs: Any) -> dict[Any, str]:
-        """For each of these jobs that has a plan, its folder under the results."""
+        """The folder under the results of each job that has a plan."""
         plans = {job: plan_file(job) for job in jobs}
         return {job: self._under_results(plan.parent) for job, plan in plans.items() if plan}
 
@@ -137,7 +148,7 @@ class Dag(snakemake.dag.DAG):  # type: ignore[misc]
         return Path(path).relative_to(self.project.results).as_posix()
 
     async def _drop_finished_targets(self) -> None:
-        """A group that is sent again does only what its earlier attempts left."""
+        """Leave out the members of a group that an earlier attempt finished."""
         settings, unfinished = self.workflow.dag_settings, []
         for target in settings.target_jobs:
             rule = self.workflow.get_rule(target.rulename)
@@ -147,7 +158,7 @@ class Dag(snakemake.dag.DAG):  # type: ignore[misc]
         settings.target_jobs = unfinished
 
     def _explain_targets(self) -> None:
-        """Planning knows why no rule makes a table, such as a slip in its name."""
+        """Stop with the reason if a target is an unknown table or figure, and suggest a name."""
         for file in self.targetfiles:
             if Path(file).is_relative_to(self.project.results):
                 folder = layout.folder_of(self._under_results(file))
@@ -164,14 +175,17 @@ class Dag(snakemake.dag.DAG):  # type: ignore[misc]
         return kept_recordings(self.project, folder, set(map(self._under_results, inside)))
 
     def _declare_kept_recordings(self, job: Any, folder: str) -> None:
-        """The rule names every recording, since outputs cannot depend on a wildcard."""
+        """Cut a training's outputs down to the weights that it keeps.
+
+        The rule names every recording, since outputs cannot depend on a wildcard.
+        """
         if layout.match(layout.RUN, folder):
             dropped = set(layout.RECORDINGS) - set(self._recordings(job, folder))
             declared, _ = job.rule.expand_output(job.wildcards_dict)
             job.output = type(declared)(f for f in declared if Path(f).stem not in dropped)
 
     def _is_only_put_back(self, job: Any) -> bool:
-        """Whether it lacks a file that it would make again just as it was."""
+        """Whether the job lacks a file that it would make again just as it was."""
         folder = self._folders([job]).get(job)
         if not folder or not folder_kind(folder).is_repeatable or self.reason(job).causes:
             return False

@@ -5,14 +5,14 @@ from twa.settings.specs import ResultSpec
 from twa.system import layout
 
 GROUP = "score"
-"""Their name in a profile's `group-components`."""
+"""The groups' name in a profile's `group-components`."""
 
 
 def group_of(job: Job) -> str:
-    """One group has an algorithm's strategies on one split, with every seed.
+    """The name of a job's group: an algorithm's strategies on one split, with every seed.
 
-    A strategy that waits for more than its training has a group of its own. Otherwise it would
-    hold the others up, and a search's winner would wait for its own group.
+    A strategy that waits for more than its training has a group of its own. Otherwise it would hold
+    the others up, and a search's winner would wait for its own group.
     """
     spec = job.spec
     assert isinstance(spec, ResultSpec)

@@ -35,12 +35,12 @@ def write_plan(project: BaseProject, folder: str, recordings: tuple[Recorded, ..
 
 
 def read_plan(file: Path) -> Plan:
-    """The defaults stand in for a plan that has been carried out, and for a settings.json."""
+    """The plan in a file. The defaults stand in for a finished plan, and for a settings.json."""
     return Plan(**read_json(file).get("plan", {})) if file.exists() else Plan()
 
 
 def plan_file(job: Any) -> Path | None:
-    """That of a job of Snakemake's, if its rule has opted in with the parameter `plan`."""
+    """The plan of a job of Snakemake's, if its rule has opted in with the parameter `plan`."""
     pattern = job.rule.params.get("plan")
     if isinstance(pattern, str) and pattern.endswith(f"/{layout.PLANNED}"):
         return Path(pattern.format(**job.wildcards_dict))

@@ -1,4 +1,4 @@
-"""Running a folder's stage from its frozen settings alone."""
+"""The command of every rule: one stage, run from its folder's frozen settings alone."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -19,7 +19,7 @@ from twa.system.runtime import Runtime
 
 
 def run_stage(settings_file: Path, runtime: Runtime) -> None:
-    """The file is a plan or a settings.json, and the results folder is the one that holds it."""
+    """Run the stage of a plan or a settings.json, in the results folder that holds the file."""
     frozen, upstream = read_frozen(settings_file)
     folder = frozen.get("folder", "")
     kind = folder_kind(folder)
@@ -54,7 +54,7 @@ def run_stage(settings_file: Path, runtime: Runtime) -> None:
 
 
 def _as_chosen(spec: Spec, results: Path) -> Spec:
-    """With the settings of the trials that won its searches."""
+    """The spec, with the settings of the trials that won its searches."""
     if isinstance(spec, RunSpec) and spec.candidates:
         spec = spec.with_trial(read_json(results / spec.run.choice)["chosen"])
     if isinstance(spec, ResultSpec) and spec.strategy_candidates:

@@ -51,7 +51,7 @@ def closing_words(dag: Any) -> str:
 
 
 def _is_drawn(file: Path) -> bool:
-    """Whether it is one of our tables or figures, and not that of a user's rule."""
+    """Whether a file is one of our tables or figures, and not that of a user's rule."""
     return (file.parent / "jobs" / file.stem / layout.SETTINGS).exists()
 
 

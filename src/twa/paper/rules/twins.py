@@ -21,7 +21,10 @@ Stamps = Mapping[str, str | None]
 
 
 def copy_twin(spec: RunSpec, runtime: Runtime, inputs: Stamps) -> bool:
-    """Whether there was one. `inputs` has the stamps of the folders that this run is made from."""
+    """Copy a finished training with the same settings, and return whether there was one.
+
+    `inputs` has the stamps of the folders that this run is made from.
+    """
     run = spec.run
     folder = runtime.results / run.folder
     files = [layout.HISTORY, *(f"{name}.safetensors" for name in runtime.recordings)]

@@ -26,7 +26,10 @@ InputFunction = Callable[[Wildcards], list[str]]
 
 
 class RuleValues:
-    """A `folder` is the pattern of a job's folder, such as "results/data/{dataset}"."""
+    """The values and input functions of the rules.
+
+    A `folder` is the pattern of a job's folder, such as "results/data/{dataset}".
+    """
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         # A cluster's job reads the rules twice more. It goes by its plan, and needs no torch.
@@ -125,7 +128,7 @@ class RuleValues:
         return paths
 
     def _is_grouping(self) -> bool:
-        """The profile decides. Inside a cluster's job, the members run one by one."""
+        """Whether the profile asks for groups. Inside a cluster's job, members run one by one."""
         components = self._workflow.group_settings.group_components
         return GROUP in components and not self._in_cluster_job
 

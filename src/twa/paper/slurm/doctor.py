@@ -35,7 +35,7 @@ _REMEDIES = {
     "gres|node configuration": "Check slurm.gres, gpu_model and max_memory_gb against "
     "`sinfo -o '%P %G %m %c'`",
 }
-"""Each under a pattern of sbatch's refusal. The first that matches is given."""
+"""The remedy for each pattern of sbatch's refusal. The first that matches is given."""
 
 
 def check_files(project: Project, pending: Pending, uses_slurm: bool) -> Iterator[Check]:

@@ -23,11 +23,11 @@ from twa.paper.slurm.watching import Submission, Watcher, cluster_flags
 from twa.settings.slurm import Slurm
 
 _CONFIG_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER")
-"""Slurm's programs find their cluster by these."""
+"""The variables by which Slurm's programs find their cluster."""
 
 
 def mend_slurm_plugins(slurm: Slurm) -> None:
-    """Call this in a Snakefile, which is read before either plugin starts."""
+    """Patch both plugins. A Snakefile calls this, since it is read before either starts."""
     SlurmExecutor.slurm = slurm
     ExecutorPluginRegistry().get_plugin("slurm").executor = SlurmExecutor
     # These are functions of the plugins' modules, which a subclass cannot override.
@@ -37,7 +37,7 @@ def mend_slurm_plugins(slurm: Slurm) -> None:
 
 
 class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
-    """It takes the place of the submitting plugin's executor."""
+    """The submitting plugin's executor, mended. Each docstring names the fault."""
 
     slurm = Slurm()
 
@@ -85,7 +85,7 @@ class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
                 self.logger.warning(f"Jobs may still run. Cancel them with: {shlex.join(command)}")
 
     def _cluster_of(self, job: Any) -> str | None:
-        """As sbatch will see it: the last flag wins, and the plugin knows three resources."""
+        """A job's cluster as sbatch sees it: the last flag wins, and three resources name one."""
         resources = map(job.resources.get, ("cluster", "clusters", "slurm_cluster"))
         return self.slurm.cluster_in_extra or next(filter(None, resources), None)
 
@@ -115,7 +115,8 @@ class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
 
 
 def _last_sbatch_flags(job: Any) -> str:
-    """The plugin refuses hyphens in a card's name, and adds --gpus to --gres.
+    """The end of an sbatch command. The plugin refuses hyphens in a card's name, and adds --gpus to
+    --gres.
 
     A group adds up its members' times, so it may ask for more than the site allows.
     """

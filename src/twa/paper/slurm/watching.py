@@ -34,10 +34,10 @@ class Submission:
     external_jobid: str
     aux: dict[str, Any]
     cluster: str | None
-    """None stands for the local one."""
+    """The job's cluster, or None for the local one."""
     submitted_at: float
     ended_at: float | None = None
-    """When it was first seen to have ended without its outputs."""
+    """The time at which the job was first seen to have ended without its outputs."""
 
     def __post_init__(self) -> None:
         self.members = list(self.job) if self.job.is_group() else [self.job]
@@ -49,12 +49,12 @@ class Submission:
         return self.aux["slurm_logfile"]
 
     def has_finished(self) -> bool:
-        """Our stages remove their plans last. An output may be that of an earlier job."""
+        """Whether the outputs are there, and the plans gone. An output alone may be an old one."""
         outputs = (Path(file) for member in self.members for file in member.output)
         return all(map(Path.exists, outputs)) and not any(map(Path.exists, self.plans))
 
     def has_saved_progress(self) -> bool:
-        """Whether it wrote a checkpoint, or finished a member of its group."""
+        """Whether the job wrote a checkpoint, or finished a member of its group."""
         for plan in self._plans_left:
             checkpoint = plan.with_name(CHECKPOINT)
             if not plan.exists():
@@ -131,7 +131,7 @@ class Watcher:
         return status
 
     def _status_by_files(self, submission: Submission) -> Status:
-        """For a job that has ended. A shared disk may be slow to show what it wrote."""
+        """The status of a job that has ended. A shared disk may be slow to show what it wrote."""
         if submission.has_finished():
             return Status("COMPLETED")
         if submission.ended_at is None:
@@ -147,7 +147,7 @@ class Watcher:
             submission.log.unlink(missing_ok=True)
 
     def _report_failure(self, submission: Submission, status: Status) -> None:
-        """A job that saved further progress is always sent again, however short the time limit."""
+        """Report a failure. A job that made progress is sent again, however many retries it had."""
         job = submission.job
         is_last_retry = 0 < job.restart_times < job.attempt
         if is_last_retry and submission.has_saved_progress():
@@ -165,7 +165,7 @@ class Watcher:
             self._executor.logger.warning(message)
 
     def _set_next_pause(self, is_quiet: bool) -> None:
-        """While no job ends, squeue is asked less and less often, down to once a minute."""
+        """Ask squeue less and less often while no job ends, down to once a minute."""
         executor = self._executor
         shortest = executor.workflow.executor_settings.init_seconds_before_status_checks
         longer = min(executor.next_seconds_between_status_checks + 2, max(60, shortest))
@@ -173,7 +173,7 @@ class Watcher:
 
 
 def _counted(statuses: Sequence[Status]) -> str:
-    """As in "2 running, 5 pending (Priority)"."""
+    """The jobs counted by state, as in "2 running, 5 pending (Priority)"."""
     counts = Counter(
         f"pending ({reason})" if state == "PENDING" else state.lower() for state, reason in statuses
     )

@@ -10,7 +10,7 @@ from twa.system import layout
 
 
 def why_outdated(project: BaseProject, folder: str) -> list[str]:
-    """Each change since the folder was made. Inputs that are merely gone do not count."""
+    """The changes since a folder was made. Inputs that are merely gone do not count."""
     job, lineage = project.job(folder), lineage_of(project.results / folder)
     causes = []
     if is_stale(project, folder):
@@ -28,7 +28,7 @@ def why_outdated(project: BaseProject, folder: str) -> list[str]:
 
 
 def is_outdated(project: BaseProject, folder: str) -> bool:
-    """Whether it is, or any folder that it comes from."""
+    """Whether a folder is out of date, or any folder that it comes from."""
     seen, waiting = set(), {folder}
     while waiting:
         seen.add(each := waiting.pop())
@@ -39,7 +39,7 @@ def is_outdated(project: BaseProject, folder: str) -> bool:
 
 
 def is_built(project: BaseProject, folder: str) -> bool:
-    """Whether it has a result that is up to date."""
+    """Whether a folder has a result that is up to date."""
     files = f"{folder}/{layout.SETTINGS}", layout.result_of(folder)
     is_there = all((project.results / file).exists() for file in files)
     return is_there and not is_outdated(project, folder)

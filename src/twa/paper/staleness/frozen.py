@@ -59,7 +59,7 @@ def _in_words(key: str, old: Any, new: Any) -> str:
 
 
 def is_stale(project: BaseProject, folder: str) -> bool:
-    """Whether it has files from other settings or code, or from a job that did not finish."""
+    """Whether a folder has files from other settings or code, or from an unfinished job."""
     place = project.results / folder
     if not any((project.results / file).exists() for file in layout.outputs_of(folder)):
         return False
@@ -70,7 +70,7 @@ def is_stale(project: BaseProject, folder: str) -> bool:
 
 
 def has_finished(project: BaseProject, folder: str) -> bool:
-    """Whether its job ran to the end with its frozen settings, be they the present ones or not."""
+    """Whether a folder's job ran to the end, be its settings the present ones or not."""
     place = project.results / folder
     try:
         frozen, _ = read_frozen(place / SETTINGS)

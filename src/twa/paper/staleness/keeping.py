@@ -31,7 +31,7 @@ _MOVED_DEFAULTS: list[Change] = [("selector.samples", "validation", "training")]
 
 
 def add_records_of_fits(project: Project) -> None:
-    """Up to format 3, one record covered a strategy's fit and its evaluation. Each now has one."""
+    """Migrate results up to format 3, in which one record covered a fit and its evaluation."""
     for folder in frozen_folders(project, Path()):
         place = project.results / folder
         is_shared = (place / FITTING).exists() and not (place / "fit" / SETTINGS).exists()
@@ -125,7 +125,7 @@ def keep(project: Project, folder: str, reason: str) -> None:
 
 
 def _same_settings(old: Any, new: Any, moves: list[Change], key: str = "") -> bool:
-    """A setting that only one of them has came or went with the code."""
+    """Whether two frozen settings agree. A key that only one has came or went with the code."""
     if key == "versions":  # These digests include code. Each input is judged in its own folder.
         return list(old) == list(new)
     if key == "training" and any(old.get(k) != new.get(k) for k in WRITTEN_IF_CHANGED):

@@ -19,7 +19,7 @@ class Lineage:
     settings: str | None = None
     """The digest of the settings with which its job finished. None until it has."""
     stamp: str | None = None
-    """A hash of its result, as first written."""
+    """A hash of the folder's result, as first written."""
     inputs: dict[str, str | None] = field(default_factory=dict)
     """The stamp that each folder before it had then."""
     files: dict[str, Fingerprint] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class Lineage:
 
 
 def lineage_of(place: Path) -> Lineage:
-    """A folder whose record is missing or damaged counts as unfinished."""
+    """A folder's lineage. One that is missing or damaged counts as that of an unfinished job."""
     try:
         return Lineage(**read_json(place / LINEAGE))
     except UserError:
@@ -46,7 +46,7 @@ def fingerprints_of(spec: Spec, results: Path) -> dict[str, Fingerprint]:
 
 
 def stamp_for(result: Path) -> str:
-    """Of a search only the choice counts, so that two people's searches can agree."""
+    """A result's stamp. Of a search only the choice counts, so two people's searches agree."""
     if result.name == CHOICE:
         return f"trial {read_json(result)['chosen']}"
     return hashlib.sha256(result.read_bytes()).hexdigest()[:16]

@@ -17,7 +17,10 @@ class Fingerprint(TypedDict):
 
 
 def named_files(spec: Spec, results: Path) -> list[str]:
-    """The built-in loaders have none: their files have receipts, or are among the settings."""
+    """The existing paths among a dataset plug-in's settings.
+
+    The built-in loaders have none: their files have receipts, or are among the settings.
+    """
     if not isinstance(spec, DataSpec) or spec.dataset.module.startswith(PACKAGES["datasets"]):
         return []
     texts = {os.path.expanduser(text) for text in _texts_in(spec.dataset.options)}  # noqa: PTH111

@@ -11,7 +11,7 @@ from twa.system import layout
 from twa.system.layout import Run
 
 _DROPPED = ("initial", "snapshots", "valley", "tails")
-"""`last` and `best` are small, with one model each, so they stay."""
+"""The recordings that pruning deletes. `last` and `best` are one model each, and stay."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Prunable:
     folder: str
     files: list[Path]
     awaited_by: list[str]
-    """Planned work that still needs them. While there is any, they stay."""
+    """The unfinished folders that need these files. While there is one, the files stay."""
 
 
 def prunable(project: Project, under: Iterable[Path]) -> list[Prunable]:
