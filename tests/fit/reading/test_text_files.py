@@ -69,7 +69,14 @@ def test_one_damaged_cell_changes_no_other_row(rows, separator, quote, place, da
 
 @pytest.mark.parametrize(
     ("written", "cell"),
-    [('5" disk', '5" disk'), (' "x, y"', "x, y"), ('"5"" disk"', '5" disk'), ('"C:\\"', "C:\\")],
+    [
+        ('5" disk', '5" disk'),
+        (' "x, y"', "x, y"),
+        ('"5"" disk"', '5" disk'),
+        ('"C:\\"', "C:\\"),
+        ('"say \\"x\\", y"', 'say "x", y'),
+        ('"5\\", y"', '5", y'),
+    ],
 )
 def test_quotes_with_one_meaning_are_read(written, cell):
     rows, _ = read(f'a,b,c\n"1","x,y","no"\n"2",{written},"no"\n"3","x,y","no"\n')
@@ -79,7 +86,7 @@ def test_quotes_with_one_meaning_are_read(written, cell):
 @pytest.mark.parametrize("later", ['"x,y"', "x"])
 @pytest.mark.parametrize(
     "written",
-    ['"5" disk"', '"big" one', '"12 inch', '"x, y" z', '"say \\"x\\", y"', '"5\\", y"'],
+    ['"5" disk"', '"big" one', '"12 inch', '"x, y" z'],
 )
 def test_a_stray_quote_is_refused_with_its_line(written, later):
     with pytest.raises(UserError, match=r"0\.csv, line 3, has"):

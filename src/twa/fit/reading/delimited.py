@@ -32,6 +32,8 @@ class _Layout(NamedTuple):
     """The most cells that a row of the table can have."""
     time_column: int | None
     score: tuple[int, bool, int]
+    escape: str | None = None
+    """The character before a quote inside a cell, if quotes are not doubled."""
 
 
 def delimited_sheet(path: Path, lines: Iterator[str], request: ReadRequest) -> Sheet:
@@ -40,6 +42,9 @@ def delimited_sheet(path: Path, lines: Iterator[str], request: ReadRequest) -> S
         raise UserError(f"{path} is empty.")
     layouts = (_layout(path, head, separator, request) for separator in _SEPARATORS)
     layout = max(layouts, key=lambda layout: layout.score)
+    escaped = layout._replace(escape="\\")  # As Spark and MySQL write.
+    if '\\"' in "".join(head) and not _fits(path, head, layout) and _fits(path, head, escaped):
+        layout = escaped
 
     rows = _checked_rows(path, chain(head, lines), layout)
     parts: list[pa.Table] = []
@@ -54,11 +59,13 @@ def delimited_sheet(path: Path, lines: Iterator[str], request: ReadRequest) -> S
 
 
 def _split(
-    path: Path, lines: Iterable[str], separator: str, strict: bool
+    path: Path, lines: Iterable[str], separator: str, strict: bool, escape: str | None = None
 ) -> Iterator[tuple[int, int, list[str]]]:
     """The first line, the last line and the cells of each row that is not a blank line."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(
+        lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=strict
+    )
     first = 1
     try:
         for cells in reader:
@@ -77,7 +84,7 @@ def _checked_rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """The first line and the cells of each row. Stray quotes are refused."""
     most = layout.max_width
-    for first, last, cells in _split(path, lines, layout.separator, strict=True):
+    for first, last, cells in _split(path, lines, layout.separator, True, layout.escape):
         if last > first and _swallows_rows(cells, layout):
             raise UserError(
                 f"{path}, line {first}, opens a quote that closes on line {last}, and the lines "
@@ -88,6 +95,14 @@ def _checked_rows(
             rest = "".join(cells[most:])
             cells[most:] = [rest] if rest or layout.separator != " " else []
         yield first, cells
+
+
+def _fits(path: Path, head: list[str], layout: _Layout) -> bool:
+    """Whether the first lines split without a stray quote, and with no row too long."""
+    try:
+        return not any(any(row[layout.width :]) for _, row in _checked_rows(path, head, layout))
+    except UserError:
+        return False
 
 
 def _swallows_rows(cells: list[str], layout: _Layout) -> bool:
