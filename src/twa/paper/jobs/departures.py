@@ -36,7 +36,7 @@ def protocol_departures(project: BaseProject, results: Sequence[Result]) -> list
 
 
 def _protocol(project: BaseProject, listed: dict[str, Any]) -> Config:
-    """A protocol's published config: its own datasets, and the paper's settings where it is silent."""
+    """A protocol's config: its own datasets, and the paper's settings where it is silent."""
     config = load_config(project.home / _PAPER, listed)
     datasets = {name: config.datasets[name] for name in listed.get("datasets", ())}
     return config.model_copy(update={"datasets": datasets})
