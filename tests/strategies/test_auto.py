@@ -1,10 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers.support import PLUGINS, metrics, project_in
 
-from twa.strategies.backtest import origins, reach
+from twa.strategies.backtest import mean_gain, periods_tested, plan_origins
 from twa.strategies.candidates import CANDIDATES, Candidate
-from twa.strategies.evidence import Trial, mean_gain
 
 STEADY = [10 * period for period in range(12)]
 
@@ -85,9 +86,9 @@ def test_a_model_for_use_is_backtested_and_extrapolated_without_targets(tmp_path
 @pytest.mark.parametrize("sources", [3, 4, 10, 30, 500])
 @pytest.mark.parametrize("horizon", [0, 1, 3, 44])
 def test_a_backtest_has_few_origins_and_stays_inside_the_sources(sources, horizon):
-    found = origins(sources, horizon)
+    found = plan_origins(sources, horizon)
     assert 1 <= len(set(found)) == len(found) <= 2
-    assert max(found) + reach(sources, horizon) == sources
+    assert max(found) + periods_tested(sources, horizon) == sources
 
 
 def test_a_trend_continues_a_line_at_uneven_times():
@@ -102,10 +103,11 @@ def test_a_trend_continues_a_line_at_uneven_times():
 
 
 def test_a_gain_at_one_origin_alone_is_within_its_error():
-    def found(*hits, worth=(1, 1)):
-        trials = [Trial(None, None, np.arange(3000) // 1000, np.full(3000, w), None) for w in worth]
-        return mean_gain(trials, [100.0 * (np.arange(3000) % 1000 < each) for each in hits])
+    def found(*hits, weights=(1, 1)):
+        domains = np.arange(3000) // 1000
+        folds = [SimpleNamespace(domains=domains, sample_weight=np.full(3000, w)) for w in weights]
+        return mean_gain(folds, [100.0 * (np.arange(3000) % 1000 < each) for each in hits])
 
     assert found(200, 0) == pytest.approx((10, 10))
     assert found(200, 200) == pytest.approx((20, 100 * (0.2 * 0.8 / 5999) ** 0.5))
-    assert found(200, 0, worth=(1, 9))[0] == pytest.approx(2)
+    assert found(200, 0, weights=(1, 9))[0] == pytest.approx(2)

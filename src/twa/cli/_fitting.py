@@ -1,30 +1,23 @@
-"""What `twa fit` does: compare strategies on the latest periods, and refit on all for use."""
+"""What `twa fit` does around the pipeline: read the files, claim the folder, write the results."""
 
-import gc
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
-import pyarrow as pa
-
 from twa.cli._table import terminal_width
-from twa.cli._workflow import Workflow
-from twa.fit.assembly import assemble
+from twa.cli._workflow import WorkflowTrainer
+from twa.data.store import Dataset
+from twa.fit import pipeline
 from twa.fit.cache import DiskCache
-from twa.fit.comparison import Outcomes, compare, compare_seeds, other_seeds_meanwhile
-from twa.fit.fit import Study, prepare, runtime_for
 from twa.fit.folder import FitFolder
-from twa.fit.holdout import averaging_of, hold_out, remembering, report_of
-from twa.fit.model import FittedModel
 from twa.fit.model_files import is_model_folder
-from twa.fit.plan import Choices, Planner
+from twa.fit.plan import Choices, Planner, Study, study_table
 from twa.fit.reading.description import Description
 from twa.fit.reading.files import read_files
-from twa.fit.report.holdout import Holdout
-from twa.fit.stages import Stages
+from twa.fit.report.fit_report import fit_report
+from twa.fit.trainer import LocalTrainer, Trainer, runtime_for
 from twa.system.files import write_text
 from twa.system.spreadsheet import csv_of, write_csv
-
-_Made = tuple[FittedModel, Holdout, Outcomes]
 
 
 def fit_files(
@@ -39,31 +32,44 @@ def fit_files(
     folder.check_free(description)
     Planner(description, choices)  # A wrong choice is refused before the files are read.
     usable_cores = cores or len(os.sched_getaffinity(0))
-    study, dataset = Study.of(read_files(description), description, choices, usable_cores)
-    _show(study)
     if dry_run:
+        _show(study_table(read_files(description), description, choices, usable_cores)[0])
         return
 
-    with folder.claimed(description) as lock:
-        if profile:
-            del dataset
-            model, holdout, outcomes = _through_the_workflow(study, folder, profile, cores, lock)
-        else:
+    with ExitStack() as stack:
+
+        def make_trainer(study: Study, dataset: Dataset) -> Trainer:
+            _show(study)
+            # Only now, so that a table that is refused leaves no folder behind.
+            lock = stack.enter_context(folder.claimed(description))
+            if profile:
+                assert isinstance(study.roles, Description)
+                return WorkflowTrainer(study.plan, study.roles, folder.work, profile, cores, lock)
             runtime = runtime_for(study.plan, usable_cores, folder.work / "downloads")
-            stages = prepare(study.plan, dataset, runtime, DiskCache(folder.work / "cache"))
-            del dataset
-            _release_memory()
-            model, holdout, outcomes = _on_this_machine(study, stages, usable_cores)
+            cache = DiskCache(folder.work / "cache")
+            return LocalTrainer.of(study.plan, dataset, runtime, cache, cores=usable_cores)
+
+        result = pipeline.fit(
+            read_files(description),
+            description,
+            choices,
+            make_trainer,
+            reading_threads=usable_cores,
+            with_holdout=True,
+        )
+        model, holdout, comparison = result.model, result.holdout, result.comparison
+        assert holdout is not None
+        assert comparison is not None
+
         is_replacing = is_model_folder(folder.model) and not model.is_saved_in(folder.model)
         if is_replacing:
             folder.keep_model()
         model.save(folder.model)
-        averaging = averaging_of(outcomes, study)
-        summary = [["erm", *row] for row in averaging.summary()]
+        summary = [["erm", *row] for row in comparison.summary()]
         write_csv(folder.summary, ["algorithm", "strategy", "mean", "std", "seeds"], summary)
         write_text(folder.holdout, csv_of(holdout.predictions))
         files = [Path(file).name for file in description.files]
-        report = report_of(holdout, averaging, model, description.label, files)
+        report = fit_report(holdout, comparison, model.card, description.label, files)
         report.save(folder.report)
     print("", report.for_terminal(terminal_width()), "", sep="\n")
     print(f"Report:  {folder.report}\nSummary: {folder.summary}\nHoldout: {folder.holdout}")
@@ -80,29 +86,3 @@ def _show(study: Study) -> None:
         f"compared: {', '.join(plan.strategies)}; seeds: {len(plan.seeds)}\n",
         flush=True,
     )
-
-
-def _release_memory() -> None:
-    """The table is no longer needed, and training can use the room."""
-    gc.collect()
-    pa.default_memory_pool().release_unused()
-
-
-def _on_this_machine(study: Study, stages: Stages, cores: int) -> _Made:
-    with other_seeds_meanwhile(stages, cores) as seeds:
-        compare_seeds(stages, seeds)
-        model = assemble(*stages.fitted(study.plan.final), study.overview, study.roles)
-        holdout, tested = hold_out(*stages.tested(study.plan.tested), study)
-        model = remembering(model, holdout, tested, study)
-    return model, holdout, compare(stages)
-
-
-def _through_the_workflow(
-    study: Study, folder: FitFolder, profile: str, cores: int | None, lock: int
-) -> _Made:
-    assert isinstance(study.roles, Description)
-    workflow = Workflow(study.plan, study.roles, folder.work)
-    workflow.run(profile, cores, lock)
-    model = assemble(*workflow.fitted(study.plan.final), study.overview, study.roles)
-    holdout, tested = hold_out(*workflow.fitted(study.plan.tested), study)
-    return remembering(model, holdout, tested, study), holdout, workflow.outcomes()

@@ -21,8 +21,9 @@ from twa.system.files import write_through
 from twa.system.spreadsheet import csv_of
 
 REFIT_IS_DUE = 3
-"""1 is an error, and 2 a wrong flag."""
+"""The exit status of --fail-if-due. 1 is an error, and 2 a wrong flag."""
 _OWN_STARTS = (",".join(FIRST_COLUMNS), ",".join(DRIFT_COLUMNS))
+"""The beginnings of the tables that `twa score` writes, and so may overwrite."""
 
 
 def score_files(arguments: argparse.Namespace) -> int:
@@ -65,6 +66,7 @@ def _holds_a_model(path: Path) -> bool:
 
 
 def _outputs(page: Path, folders: list[Path], data: list[Path]) -> tuple[Path, Path]:
+    """The paths of the page and of its table, once it is clear that both may be written."""
     if page.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"-o names the page, and must end in .html. {page} does not.")
     table = page.with_suffix(".csv")

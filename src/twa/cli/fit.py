@@ -20,7 +20,7 @@ _ABOUT_THE_SITE = (
     *("downloads", "mirrors", "checksums", "device", "checkpoint_minutes", "slurm"),
     *("models", "strategies", "variants"),
 )
-"""What is taken from config.local.yaml. Its other keys are meant for the paper's runs."""
+"""The keys that are taken from config.local.yaml. The others are for the paper's runs."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

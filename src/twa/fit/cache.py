@@ -22,7 +22,9 @@ Values = dict[str, Any]
 
 
 class NoCache:
-    outlasts_the_fit = False
+    """The interface of a cache, and the one that keeps nothing."""
+
+    keeps_results = False
 
     def data(self, kind: Kind, times: Mapping[str, float], dataset: Dataset) -> Path | Prepared:
         return prepared(kind, times, dataset)
@@ -41,9 +43,9 @@ class NoCache:
 
 
 class MemoryCache(NoCache):
-    """For one plan, whose strategies share their trainings."""
+    """A cache for one plan, so that its strategies share their trainings."""
 
-    outlasts_the_fit = True
+    keeps_results = True
 
     def __init__(self) -> None:
         self._kept: dict[tuple[str, str], Values] = {}
@@ -57,12 +59,13 @@ class MemoryCache(NoCache):
 
 
 class DiskCache(NoCache):
-    """Each stage's values are one file, which is whole or absent, and named by all they depend on.
+    """A cache in a folder, from which an interrupted fit resumes.
 
-    The data is mapped from disk, so that processes share its memory.
+    Each stage's values are one file, which is whole or absent, and named by all they depend on. The
+    data is mapped from disk, so that processes share its memory.
     """
 
-    outlasts_the_fit = True
+    keeps_results = True
 
     def __init__(self, folder: Path) -> None:
         self._root = folder
@@ -103,10 +106,10 @@ class DiskCache(NoCache):
 
 def _code_of(spec: RunSpec) -> list[str]:
     plugins = [value.module for _, value in spec if isinstance(value, Plugin)]
-    return [code_hash(module) for module in ["twa.fit.stages", *plugins]]
+    return [code_hash(module) for module in ["twa.fit.trainer", *plugins]]
 
 
 def _remove_torn_files(folder: Path) -> None:
-    """A process that was killed leaves the hidden file that it was writing."""
+    """Delete the hidden files that a killed process was writing."""
     for file in folder.glob(".*"):
         file.unlink()

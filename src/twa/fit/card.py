@@ -1,4 +1,4 @@
-"""What is known about a fitted model, apart from its weights. `model.json` shows it."""
+"""A fitted model's card: all that is known of it but its weights. `model.json` shows it."""
 
 from typing import Any, Literal
 
@@ -13,11 +13,13 @@ from twa.fit.reading.table import Floats
 from twa.settings.base import Kind, Strict
 from twa.settings.plugins import Plugin
 
-_MOST_TICKS = 2**63 - 2**10
+_MAX_TICKS = 2**63 - 2**10
 """The largest float that int64 holds."""
 
 
 class ModelCard(Strict):
+    """A model's task, columns, periods and strategy. Saved models hold the fields' names."""
+
     release: str
     strategy: str
     notes: dict[str, Any]
@@ -29,28 +31,28 @@ class ModelCard(Strict):
     """The shape of one input of the network."""
     label: str
     classes: tuple[str, ...]
-    """It is empty for regression, which has `label_scale` and `interval` instead."""
+    """The names of the classes. A regression has none, but `label_scale` and `interval`."""
     label_scale: dict[str, Any] = Field(default_factory=dict)
     interval: dict[str, list[float]] = Field(default_factory=dict)
 
     time: str
     periods: Periods
     horizon: float
-    """How far past its last period the holdout tested, in the periods' time."""
+    """The distance past the last period that the holdout tested, in the periods' time."""
 
     columns: tuple[dict[str, Any], ...]
-    """With their scaling and vocabularies: see `twa.data.encoding`."""
+    """The input columns, with their scaling and vocabularies: see `twa.data.encoding`."""
     text: str | None
     image: str | None
     image_size: int | None
     reads_photos_as_shown: bool = False
-    """Earlier releases dropped transparency, and clipped deep colours."""
+    """False in models of earlier releases, which dropped transparency and clipped deep colours."""
     header: tuple[str, ...]
     """The names given to the columns of a file that had none."""
     gaps: tuple[str, ...] = ()
     """Words that were declared to be gaps."""
     label_is_text: bool = False
-    """Whether its file declared it so. Otherwise labels spelled as numbers are numbers."""
+    """Whether the label's file declared it as text. If not, labels like numbers are numbers."""
     label_time_type: str | None = None
     """numpy's type for labels that are durations or dates. The model predicts their ticks."""
 
@@ -63,11 +65,11 @@ class ModelCard(Strict):
         """Predictions as durations or dates, if the labels were."""
         if not self.label_time_type:
             return values
-        ticks = values.round().clip(-_MOST_TICKS, _MOST_TICKS)
+        ticks = values.round().clip(-_MAX_TICKS, _MAX_TICKS)
         return ticks.astype(np.int64).astype(self.label_time_type)
 
     def instant_at(self, text: str) -> float:
-        """That of `--at`."""
+        """The instant that the text of `--at` names."""
         return read_moment(text, self.periods.time_format, "--at", self.periods.zone)
 
     def scaled_times(self, instants: Floats) -> Floats:
@@ -76,7 +78,7 @@ class ModelCard(Strict):
         return (self.periods.time_of(instants) - first) / (last - first)
 
     def ahead(self, instants: Floats) -> Floats:
-        """How far each lies past the last row, as a share of the rows' span of time."""
+        """Each instant's distance past the last row, as a share of the rows' span of time."""
         return (instants - self.periods.end) / (self.periods.end - self.periods.each[0].start)
 
     def is_beyond_horizon(self, instants: Floats) -> NDArray[np.bool_]:
@@ -85,7 +87,7 @@ class ModelCard(Strict):
         return self.periods.time_of(instants) > times[-1] + self.horizon + rounding
 
     def untested_times(self, instants: Floats) -> list[str]:
-        """Notes on those for which the holdout says nothing, or that are far from all rows."""
+        """Warnings about instants that the holdout did not test, or that are far from all rows."""
         periods = self.periods.each
         first, last = periods[0], periods[-1]
         late = self.is_beyond_horizon(instants).sum()

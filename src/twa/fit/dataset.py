@@ -1,4 +1,4 @@
-"""What a run's settings say of rows that are already in memory. No loader reads them."""
+"""The dataset settings of a fit's runs. The rows are in memory, so there is no loader."""
 
 from twa.settings.base import DatasetSettings, Kind
 

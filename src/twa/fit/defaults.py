@@ -6,20 +6,20 @@ from typing import Any
 from twa.settings.base import Kind, ModelSettings
 
 STRATEGY = "auto"
-"""Makes the saved model."""
+"""The strategy that makes the saved model."""
 BASELINE = "last"
 COMPARED = (BASELINE, "uniform", "twa")
-"""Scored on the held-out periods, along with the chosen strategy."""
+"""The strategies that are scored on the held-out periods, along with the chosen one."""
 SEEDS = 3
 
 MODELS: dict[Kind, str] = {"features": "time-mlp", "text": "bow", "images": "cnn"}
 PRETRAINED_IMAGE_SIZE = 224
 FEW_PHOTOS = 1000
-"""For each class."""
+"""The number of photos for each class below which a pretrained backbone is advised."""
 
 
 def origins(kind: Kind, rows: int) -> int:
-    """How many backtests `auto` runs. A small table's are cheap, and each says little."""
+    """The number of backtests that `auto` runs. A small table's are cheap, and each says little."""
     return 3 if kind == "features" and rows < 5000 else 2
 
 
@@ -49,7 +49,7 @@ def recipe(
 
 def _training(kind: Kind, model: ModelSettings, rows: int, image_size: int) -> dict[str, Any]:
     def steps(per_root: int, least: int, most: int) -> int:
-        """In whole hundreds, growing with the root of the number of rows."""
+        """A number of steps in whole hundreds, which grows with the root of the number of rows."""
         return min(max(round(per_root * math.sqrt(rows) / 100) * 100, least), most)
 
     if model.is_pretrained():
@@ -77,7 +77,7 @@ def _training(kind: Kind, model: ModelSettings, rows: int, image_size: int) -> d
 
 
 def _decay_for(rows: int) -> float:
-    """Fewer rows need more. It is 0.6 from about 8,000 to 40,000 rows, and at most 9."""
+    """The weight decay: 0.6 from about 8,000 to 40,000 rows, and up to 9 for fewer."""
     for_small_tables = 5000 / rows
     for_large_tables = min(0.6, 24_000 / rows)
     return round(min(max(for_small_tables, for_large_tables), 9.0), 4)

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from twa.fit import defaults
 from twa.fit.columns.cells import tidy
 from twa.fit.columns.given_labels import Classes, Labels, Measurements
-from twa.fit.fit import fit_model
+from twa.fit.fit import fit_model, report_on
 from twa.fit.model import from_files
 from twa.fit.plan import Choices
 from twa.fit.reading.description import Reading, Roles
@@ -36,9 +36,10 @@ _NOTES_THAT_WARN = ("The column", "Skipped", "Taken")
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """`time` names the column of times. The others mean what the flags of `twa fit` do.
+    """The parameters and methods that both estimators share.
 
-    `n_jobs` trainings run at once, each in a thread. `config` takes what `--config` does.
+    `time` names the column of times. `n_jobs` trainings run at once, each in a thread. `config`
+    takes what `--config` does. The others mean what the flags of `twa fit` do.
     """
 
     _task: ClassVar[str]
@@ -99,7 +100,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return roles, choices, effective_n_jobs(own["n_jobs"] or 1)
 
     def _fit(self, X: Any, labels: Labels, sample_weight: Any) -> None:
-        """Nothing of an earlier fit is replaced until this one has succeeded."""
+        """Fit the model. Nothing of an earlier fit is replaced until this one has succeeded."""
         weights = None if sample_weight is None else np.asarray(sample_weight)
         roles, choices, jobs = self._settings(weights)
         model, notes = fit_model(X, roles, choices, labels, jobs, weights)
@@ -124,8 +125,6 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
         The model then remembers what its holdout promised, for `check` and `twa score`.
         """
-        from twa.fit.on_request import report_on  # Drawing takes a second to import.
-
         check_is_fitted(self)
         weights = None if sample_weight is None else np.asarray(sample_weight)
         table = table_of(X, self.time, self._labels.of(y), weights)
@@ -149,7 +148,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.model_.save(folder)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release had fewer parameters, and kept the model's files in `files_`."""
+        """Open a pickle. An earlier release had fewer parameters, and its model in `files_`."""
         state = _Estimator().get_params() | state
         if "files_" in state:
             state["model_"] = from_files(state.pop("files_"))
@@ -157,7 +156,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class TemporalClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """Predicts each row's class, for the row's own time."""
+    """A classifier that predicts each row's class for the row's own time."""
 
     _task = "classification"
     _labels = Classes
@@ -172,7 +171,7 @@ class TemporalClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """A column for each of `classes_`."""
+        """Each row's probabilities, with a column for each of `classes_`."""
         outputs = self._outputs(X)
         shares = np.zeros((len(outputs), len(self.classes_)), order="F")
         for place, column in enumerate(self._columns):
@@ -185,7 +184,7 @@ class TemporalClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self.classes_[best]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release tidied the labels, and did not record which output is whose."""
+        """Open a pickle. An earlier release tidied the labels, and did not map them to outputs."""
         super().__setstate__(state)
         if "classes_" in state and "_columns" not in state:
             labels = [tidy(each) if isinstance(each, str) else each for each in self.classes_]
@@ -193,7 +192,7 @@ class TemporalClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 
 class TemporalRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """Predicts a number, duration or date for each row, for the row's own time."""
+    """A regressor that predicts a number, duration or date for each row's own time."""
 
     _task = "regression"
     _labels = Measurements
@@ -207,7 +206,7 @@ class TemporalRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self.model_.card.in_own_type(numbers)
 
     def predict_interval(self, X: Any) -> NDArray[Any]:
-        """For each row, the low and high ends of an interval meant to hold 90 % of the labels."""
+        """The low and high ends of each row's interval, meant to hold 90 % of the labels."""
         ends = self._outputs(X)[:, 1:]
         return self.model_.card.in_own_type(ends)
 
@@ -219,7 +218,7 @@ class TemporalRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 def _plain(value: Any) -> Any:
-    """A search over parameters gives numpy's numbers, and `X.columns` is an index."""
+    """A parameter as plain Python. A search gives numpy's numbers, and `X.columns` is an index."""
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list):

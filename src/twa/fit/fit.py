@@ -1,27 +1,32 @@
-"""From a table to a model, in memory."""
+"""The pipeline inside the caller's process, for the estimators.
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+None of the process's settings is changed, and no file is written but pretrained weights.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from twa.data.downloads.fetch import obtain_all
-from twa.data.store import Dataset
-from twa.fit.assembly import assemble
-from twa.fit.cache import NoCache
+from twa.data.store import Dataset, Store
+from twa.errors import UserError
+from twa.fit import pipeline
+from twa.fit.cache import MemoryCache, NoCache
 from twa.fit.columns.given_labels import Labels
-from twa.fit.columns.overview import Overview, look_at
+from twa.fit.holdout import evaluate_on_holdout
 from twa.fit.model import FittedModel
-from twa.fit.plan import Choices, Plan, Planner
+from twa.fit.plan import Choices, Study, study_table
 from twa.fit.reading.description import Roles
 from twa.fit.reading.frames import table_of
 from twa.fit.reading.table import Table
-from twa.fit.stages import Stages
-from twa.settings.specs import FetchSpec
-from twa.system.runtime import Runtime
+from twa.fit.report.averaging import StrategyComparison
+from twa.fit.trainer import LocalTrainer, runtime_for
 
-_GUESTS_DOWNLOADS = "~/.cache/twa/downloads"
+if TYPE_CHECKING:
+    from twa.fit.report.report import Report
+
+_DOWNLOADS = "~/.cache/twa/downloads"
 
 
 def fit_model(
@@ -32,67 +37,35 @@ def fit_model(
     jobs: int = 1,
     weights: NDArray[Any] | None = None,
 ) -> tuple[FittedModel, list[str]]:
-    """The model for the future, trained on all rows, and notes on how they were read.
+    """The model of a pandas, polars or Arrow table, and notes on how its rows were read.
 
-    `frame` is a pandas, polars or Arrow table, and `labels` are needed unless it has them.
-    Nothing in the process is changed, and no file is written but pretrained weights.
+    `labels` are needed unless the table has them.
     """
     table = table_of(frame, roles.time, labels, weights)
-    study, stages = as_guest(table, roles, choices, jobs, NoCache())
-    trained, mixture = stages.fitted(study.plan.final)
-    with stages.computing():
-        return assemble(trained, mixture, study.overview, study.roles), study.overview.notes
+    result = pipeline.fit(table, roles, choices, partial(_trainer, cache=NoCache(), jobs=jobs))
+    return result.model, result.study.overview.notes
 
 
-@dataclass(frozen=True)
-class Study:
-    """How a table was understood, and what is to be trained on it."""
+def report_on(
+    model: FittedModel, table: Table, label: str, roles: Roles, choices: Choices, jobs: int
+) -> tuple["Report", FittedModel]:
+    """The report of a model that was fitted without a holdout, and the model with its record."""
+    from twa.fit.report.fit_report import fit_report  # Drawing takes a second to import.
 
-    roles: Roles
-    overview: Overview
-    plan: Plan
-
-    @classmethod
-    def of(
-        cls, table: Table, roles: Roles, choices: Choices, threads: int = 1
-    ) -> tuple["Study", Dataset]:
-        """The dataset comes apart, so that its memory can be freed once it is prepared."""
-        planner = Planner(roles, choices)
-        if planner.image_size != roles.image_size:
-            roles = roles.model_copy(update={"image_size": planner.image_size})
-        if planner.has_trees:
-            roles = roles.model_copy(update={"for_trees": True})
-        overview, dataset = look_at(table, roles, threads)
-        overview.notes.extend(planner.advice(overview))
-        return cls(roles, overview, planner.plan(overview)), dataset
+    study, dataset = study_table(table, roles, choices)
+    trainer = _trainer(study, dataset, MemoryCache(), jobs)
+    del dataset
+    card, overview = model.card, study.overview
+    columns = Store(trainer.data).shape.details.get("raw_columns", ())
+    has_same_columns = [each["name"] for each in columns] == [each["name"] for each in card.columns]
+    has_same_classes = tuple(overview.classes) == card.classes
+    if overview.periods.each != card.periods.each or not (has_same_columns and has_same_classes):
+        raise UserError("report needs the X and y that fit was given. For later rows, use check.")
+    comparison = StrategyComparison.of(trainer.holdout_metrics(), study.plan.final.strategy)
+    model, holdout = evaluate_on_holdout(model, study, trainer)
+    return fit_report(holdout, comparison, card, label, files=()), model
 
 
-def as_guest(
-    table: Table, roles: Roles, choices: Choices, jobs: int, cache: NoCache
-) -> tuple[Study, Stages]:
-    """Ready to train inside another program."""
-    study, dataset = Study.of(table, roles, choices)
-    runtime = replace(runtime_for(study.plan, cores=1, downloads=_GUESTS_DOWNLOADS), is_guest=True)
-    return study, replace(prepare(study.plan, dataset, runtime, cache), jobs=jobs)
-
-
-def runtime_for(plan: Plan, cores: int, downloads: str | Path) -> Runtime:
-    """`downloads` serves unless the user's config names a folder."""
-    config, resources = plan.config, plan.resources
-    return Runtime(
-        results=Path(),
-        downloads=Path(config.downloads if "downloads" in plan.changes else downloads).expanduser(),
-        device=config.device if resources.gpus else "cpu",
-        threads=min(resources.threads, cores),
-        checkpoint_minutes=config.checkpoint_minutes,
-        mirrors=config.mirrors,
-    )
-
-
-def prepare(plan: Plan, dataset: Dataset, runtime: Runtime, cache: NoCache) -> Stages:
-    """Fetch any pretrained weights, and store the rows."""
-    spec = plan.run_spec(plan.final.run)
-    checksums = plan.config.checksums
-    obtain_all(FetchSpec(code={}, receipt="", plugin=spec.model, checksums=checksums), runtime)
-    rows = spec.dataset.declared()
-    return Stages(plan, cache.data(rows.input_kind(), rows.domains(), dataset), runtime, cache)
+def _trainer(study: Study, dataset: Dataset, cache: NoCache, jobs: int) -> LocalTrainer:
+    runtime = replace(runtime_for(study.plan, cores=1, downloads=_DOWNLOADS), is_guest=True)
+    return LocalTrainer.of(study.plan, dataset, runtime, cache, jobs=jobs)

@@ -1,4 +1,4 @@
-"""Testing the kind of model that is saved on the latest periods, and what it then remembers."""
+"""The test of a fit on its latest periods: predictions, baselines, importance and drift."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,112 +8,167 @@ import numpy as np
 from twa.data.sources import Sources
 from twa.evaluation.evaluate import interval_of
 from twa.evaluation.scored import Scored
-from twa.fit import defaults
-from twa.fit.comparison import Outcomes
-from twa.fit.fit import Study
-from twa.fit.importance import importance
-from twa.fit.joining import join_trees
+from twa.fit.ensembling import columns_of, fit_ensemble, link_of, training_set
 from twa.fit.model import FittedModel
-from twa.fit.predictor import Predictor
-from twa.fit.reading.table import Indices
-from twa.fit.report import columns, measures
-from twa.fit.report.averaging import Averaging
-from twa.fit.report.drift import Spread, ranked
-from twa.fit.report.fit_report import fit_report
-from twa.fit.report.holdout import MODEL, Holdout
-from twa.fit.report.noise import Level
+from twa.fit.plan import Study
+from twa.fit.predictor import Predictor, normalised
+from twa.fit.reading import limits
+from twa.fit.reading.table import Floats, Indices
+from twa.fit.report import drift, metrics
+from twa.fit.report.drift import Distribution
+from twa.fit.report.holdout import CONSTANT, LAST, LEVEL, MODEL, SEASON, TREES, Holdout
+from twa.fit.report.noise import ErrorLevel
 from twa.fit.report.record import Record
-from twa.fit.report.report import Report
-from twa.fit.rivals import rivals
-from twa.scores.intervals import bounds
-from twa.strategies.base import Mixture, TrainedRun
+from twa.fit.trainer import Trainer
+from twa.fit.trees.committee import LAST_SEASON, LAST_VALUE, RECENT_MEAN, TREES_ALONE, Committee
+from twa.fit.trees.members import MAX_TRAIN_ROWS, fit_members
+from twa.scores.intervals import Interval, bounds
 
-_ENOUGH_FRESH_ROWS, _MOST_FRESH_ROWS = 500, 20_000
+_MIN_VALID_ROWS, _MAX_VALID_ROWS = 500, 20_000
+_BASELINES = {TREES_ALONE: TREES, RECENT_MEAN: LEVEL, LAST_VALUE: LAST, LAST_SEASON: SEASON}
+"""The members of an ensemble that are also baselines, each with its name in the report."""
+_SMOOTHING = 0.02
+"""How far a rule's probabilities move towards the constant. A certain rule would be a straw man."""
+_SHUFFLED_ROWS, _MIN_SHUFFLED_ROWS, _MAX_SHUFFLED_ROWS = 60_000, 200, 5_000
+"""The rows that are predicted for the importance: in all, and the limits for one column."""
+_MAX_SHUFFLED_COLUMNS = 300
+_CYCLES = {"day": "(time of day)", "week": "(time of week)", "year": "(time of year)"}
 
 
-def hold_out(trained: TrainedRun, mixture: Mixture, study: Study) -> tuple[Holdout, Predictor]:
-    """`trained` is a training on the periods before the holdout."""
+def evaluate_on_holdout(
+    model: FittedModel, study: Study, trainer: Trainer
+) -> tuple[FittedModel, Holdout]:
+    """Fit the same kind of model on the periods before the holdout, and test it on the rest.
+
+    `model` was trained on all rows. It is returned with the record that `twa score` judges it by.
+    """
+    trained, mixture = trainer.evaluated(study.plan.tested)
+    unstored = study.overview.unstored
+    with trainer.computing():
+        blend = fit_ensemble(trained, mixture, unstored) if study.overview.has_trees else None
+        ensemble = blend.ensemble if blend else None
+        predictor = Predictor(trained, mixture, ensemble, Scored(trained).store, unstored)
+        interval = (blend and blend.interval) or interval_of(trained, mixture)
+        holdout = _test(predictor, interval, study)
+        return model.with_record(_record(model, holdout, predictor, study).to_json()), holdout
+
+
+def _test(unpruned: Predictor, interval: Interval | None, study: Study) -> Holdout:
+    """The holdout's results. Members without a share are run only as baselines."""
+    predictor = replace(unpruned, ensemble=unpruned.ensemble and unpruned.ensemble.pruned())
     overview, instants = study.overview, study.overview.unstored.instants
-    joined = join_trees(trained, mixture, overview.unstored) if overview.has_trees else None
-    committee = joined.committee if joined else None
-    full = Predictor(trained, mixture, committee, Scored(trained).store, overview.unstored)
-    predictor = replace(full, committee=committee and committee.without_idle_members())
-    past = predictor.past
-    rows = predictor.sample(np.arange(len(past), len(predictor.store.labels)))
-    end = float(instants[past[-1]])
+    train = predictor.train_rows
+    test = predictor.sample(np.arange(len(train), len(predictor.store.labels)))
+    valid = _latest_rows(predictor.trained.setup.sources.validation)
+    valid = predictor.sample(valid, _MAX_VALID_ROWS)
+    end = float(instants[train[-1]])
 
-    outputs = predictor.outputs(rows)
-    if interval := (joined and joined.interval) or interval_of(trained, mixture):
-        ahead = (instants[rows] - end) / (end - overview.periods.each[0].start)
+    outputs = predictor.outputs(test)
+    if interval:
+        ahead = (instants[test] - end) / (end - overview.periods.each[0].start)
         outputs = bounds(outputs[:, 0], interval, ahead)
-    fresh = predictor.sample(_latest(trained.setup.sources.validation), _MOST_FRESH_ROWS)
-    known = predictor.labelled(rows)
-    rises = importance(predictor, rows)
-    before, after = (predictor.inputs(each, study.roles) for each in (past, rows))
-    drifts = [Spread.of(before[name]).drift(name, after[name]) for name in before]
-    labels = Spread.of(columns.of_labels(predictor.labelled(past)))
-    holdout = Holdout(
+    labelled = predictor.labelled(test)
+    importance = _permutation_importance(predictor, test)
+    before, after = (predictor.inputs(rows, study.roles) for rows in (train, test))
+    drifts = [Distribution.of(before[name]).drift(name, after[name]) for name in before]
+    train_labels = Distribution.of(drift.label_values(predictor.labelled(train)))
+    return Holdout(
         overview,
-        known,
-        {MODEL: outputs, **rivals(full, rows)},
+        labelled,
+        {MODEL: outputs, **_baselines(unpruned, test)},
         trained_until=end,
-        fresh=Level.of(predictor.labelled(fresh), predictor.outputs(fresh)),
-        importance=rises,
-        drifts=ranked(drifts, rises),
-        label_drift=columns.drift_of_labels(labels, known),
+        validation=ErrorLevel.of(predictor.labelled(valid), predictor.outputs(valid)),
+        importance=importance,
+        drifts=drift.ranked(drifts, importance),
+        label_drift=drift.drift_of_labels(train_labels, labelled),
     )
-    return holdout, predictor
 
 
-def _latest(each: Sequence[Indices], periods: int = 1) -> Indices:
-    """The rows of at least so many of the latest periods, and of more if they are too few."""
-    while periods < len(each) and sum(map(len, each[-periods:])) < _ENOUGH_FRESH_ROWS:
-        periods += 1
-    return np.concatenate(each[-periods:])
-
-
-def _latest_unseen_rows(tested: Predictor, study: Study) -> Indices:
-    """Those of the held-out periods that the saved model's training keeps out."""
-    spec, periods = study.plan.run_spec(study.plan.final.run), len(study.overview.labels)
-    sources = Sources(tested.trained.setup.data, periods, spec.training.validation, spec.run.seed)
-    rows = _latest(sources.validation, periods - study.overview.sources)
-    return tested.sample(rows, _MOST_FRESH_ROWS)
-
-
-def remembering(
-    model: FittedModel, holdout: Holdout, tested: Predictor, study: Study
-) -> FittedModel:
-    """`model` was trained on all the rows, and `tested` is its kind on the holdout."""
-    every_row = np.arange(len(tested.store.labels))
-    known, inputs = tested.labelled(every_row), tested.inputs(every_row, study.roles)
-    outputs = tested.outputs_of(model, _latest_unseen_rows(tested, study))
-    young = holdout.rows.only(holdout.life), holdout.outputs[MODEL][holdout.life]
-    record = Record(
-        promise=Level.of(*young),
-        scores=measures.scores(*young),
+def _record(model: FittedModel, holdout: Holdout, predictor: Predictor, study: Study) -> Record:
+    """What the saved model is to remember of its rows and of the holdout."""
+    every_row = np.arange(len(predictor.store.labels))
+    labelled, inputs = predictor.labelled(every_row), predictor.inputs(every_row, study.roles)
+    outputs = predictor.outputs_of(model, _final_valid_rows(predictor, study))
+    predictions = drift.prediction_values(outputs, labelled.classes, labelled.positive_class)
+    early = holdout.rows.only(holdout.before_refit), holdout.outputs[MODEL][holdout.before_refit]
+    return Record(
+        promise=ErrorLevel.of(*early),
+        scores=metrics.scores(*early),
         importance=holdout.importance,
-        constant=known.constant().tolist(),
-        sought=known.sought,
+        constant=labelled.constant().tolist(),
+        sought=labelled.positive_class,
         weight=study.roles.weight,
-        columns={name: Spread.of(values) for name, values in inputs.items()},
-        labels=Spread.of(columns.of_labels(known)),
-        predictions=Spread.of(columns.of_outputs(outputs, known.classes, known.sought)),
+        columns={name: Distribution.of(values) for name, values in inputs.items()},
+        labels=Distribution.of(drift.label_values(labelled)),
+        predictions=Distribution.of(predictions),
     )
-    return model.remembering(record.to_json())
 
 
-def averaging_of(outcomes: Outcomes, study: Study) -> Averaging:
-    chosen = study.plan.final.strategy
-    judged = defaults.COMPARED[-1] if chosen == defaults.BASELINE else chosen
-    return Averaging(outcomes, defaults.BASELINE, judged)
+def _latest_rows(by_period: Sequence[Indices], periods: int = 1) -> Indices:
+    """The rows of at least so many of the latest periods, and of more if they are too few."""
+    while periods < len(by_period) and sum(map(len, by_period[-periods:])) < _MIN_VALID_ROWS:
+        periods += 1
+    return np.concatenate(by_period[-periods:])
 
 
-def report_of(
-    holdout: Holdout, averaging: Averaging, model: FittedModel, label: str, files: Sequence[str]
-) -> Report:
-    card = model.card
-    made = (
-        f"The saved model was trained on all periods with the strategy {card.strategy}, which was "
-        "chosen before the test."
-    )
-    return fit_report(holdout, averaging, label, files, [made, card.notes.get("reason", "")])
+def _final_valid_rows(predictor: Predictor, study: Study) -> Indices:
+    """The saved model's validation rows in the held-out periods."""
+    spec, periods = study.plan.run_spec(study.plan.final.run), len(study.overview.labels)
+    data = predictor.trained.setup.data
+    sources = Sources(data, periods, spec.training.validation, spec.run.seed)
+    rows = _latest_rows(sources.validation, periods - study.overview.sources)
+    return predictor.sample(rows, _MAX_VALID_ROWS)
+
+
+def _baselines(predictor: Predictor, rows: Indices) -> dict[str, Floats]:
+    """The outputs of the simple predictors to beat. Text and photos have only the constant."""
+    store = predictor.store
+    constant = predictor.labelled(predictor.train_rows).constant()
+    baselines = {}
+    if store.shape.kind == "features" and len(store.classes) <= limits.CLASSES_FOR_TREES:
+        ensemble = predictor.ensemble or _fit_baseline_members(predictor)
+        network = ensemble.link.from_users(predictor.network(rows))
+        predictions = ensemble.predictions(network, predictor.cells(rows))
+        for member, name in _BASELINES.items():
+            if member in predictions:
+                outputs = ensemble.link.for_users(predictions[member])
+                if store.classes and name != TREES:
+                    outputs = normalised(outputs + _SMOOTHING * (constant - outputs))
+                baselines[name] = outputs
+    return baselines | {CONSTANT: np.tile(constant, (len(rows), 1))}
+
+
+def _fit_baseline_members(predictor: Predictor) -> Committee:
+    """Trees to compare with, for a model that has none of its own."""
+    trained, link = predictor.trained, link_of(predictor.trained)
+    rows = predictor.sample(predictor.train_rows, MAX_TRAIN_ROWS)
+    network = predictor.network(rows)
+    train = training_set(trained, predictor.store, predictor.unstored, rows, link, network)
+    return fit_members(columns_of(trained), train, link, 0.0, trained.spec.run.seed)
+
+
+def _permutation_importance(predictor: Predictor, rows: Indices) -> dict[str, float]:
+    """The relative rise in error when each column is shuffled, largest first. Only for tables."""
+    if predictor.store.shape.kind != "features":
+        return {}
+    columns = {
+        place: column
+        for place, column in enumerate(columns_of(predictor.trained))
+        if column["kind"] not in ("cycle", "clock") or column.get("harmonics")
+    }
+    if not 0 < len(columns) <= _MAX_SHUFFLED_COLUMNS:
+        return {}
+    count = int(np.clip(_SHUFFLED_ROWS // len(columns), _MIN_SHUFFLED_ROWS, _MAX_SHUFFLED_ROWS))
+    rows = predictor.sample(rows, count)
+    cells, labelled = predictor.cells(rows), predictor.labelled(rows)
+    error = labelled.error(predictor.outputs(rows))
+    order, rises = np.random.default_rng(0).permutation(len(rows)), {}
+    for place, column in columns.items():
+        name, raw = column["name"], cells.raw.copy()
+        raw[:, place] = raw[order, place]
+        shuffled = replace(cells, raw=raw)
+        if column["kind"] == "words":
+            shuffled = replace(cells, words={**cells.words, name: cells.words[name][order]})
+        rise = labelled.error(predictor.outputs(rows, shuffled)) - error
+        rises[_CYCLES[name] if column["kind"] == "cycle" else name] = rise / (error or 1.0)
+    return dict(sorted(rises.items(), key=lambda pair: -pair[1]))

@@ -35,14 +35,14 @@ from twa.scores.objectives import Classification, Objective, Regression
 from twa.strategies.base import with_time
 from twa.system.runtime import Runtime
 
-_ROWS_IN_A_BATCH = {"features": 4096, "text": 128, "images": 64}
+_BATCH_SIZE = {"features": 4096, "text": 128, "images": 64}
 
 
 class FittedModel:
-    """It is whole in memory and predicts on the CPU. Several threads may use it at once."""
+    """A model for the future, whole in memory. It predicts on the CPU, and is thread-safe."""
 
     def __init__(self, parts: ModelParts, downloads: Path = Runtime.downloads) -> None:
-        """`downloads` serves a plug-in that looks for its pretrained weights at every build."""
+        """Build the model. `downloads` is for a plug-in that needs its pretrained weights."""
         self._parts = parts
         self.card = card = parts.card
         self.schema = Schema(card.columns, card.text, card.image)
@@ -79,10 +79,11 @@ class FittedModel:
 
     @property
     def record(self) -> str:
+        """The JSON of the model's `Record`, or nothing if its holdout was never tested."""
         return self._parts.record
 
-    def remembering(self, record: str) -> "FittedModel":
-        """The same model, with what `twa score` judges it by."""
+    def with_record(self, record: str) -> "FittedModel":
+        """The same model, with the record that `twa score` judges it by."""
         model = object.__new__(type(self))
         vars(model).update(vars(self), _parts=self._parts._replace(record=record))
         return model
@@ -101,7 +102,7 @@ class FittedModel:
     def outputs(
         self, table: Table, reading: Reading, notes: list[str], instant: float | None = None
     ) -> Floats:
-        """For each row, the probability of each class, or a number and the ends of its interval.
+        """Each row's class probabilities, or its number and the ends of its interval.
 
         `instant` takes the place of every row's own time. Any warnings are added to `notes`.
         """
@@ -131,14 +132,14 @@ class FittedModel:
 
     def run(self, rows: Rows) -> Floats:
         """Each row's probabilities or number. A photo is given by its path or its pixels."""
-        outputs = self._run(rows.raw, self.card.scaled_times(rows.instants))
+        outputs = self._network_outputs(rows.raw, self.card.scaled_times(rows.instants))
         return self.committee(outputs, rows) if self.committee else outputs
 
-    def _run(self, samples: Any, times: Floats) -> Floats:
+    def _network_outputs(self, samples: Any, times: Floats) -> Floats:
         card = self.card
         found = np.empty((len(samples), len(card.classes) or 1))
         by_time = np.argsort(times, kind="stable")  # So that weights are mixed once for each time.
-        batch_count = math.ceil(len(samples) / _ROWS_IN_A_BATCH[card.kind])
+        batch_count = math.ceil(len(samples) / _BATCH_SIZE[card.kind])
         for rows in np.array_split(by_time, batch_count):
             batch = samples[rows]
             if card.image_size and batch.ndim == 1:
@@ -150,7 +151,7 @@ class FittedModel:
         return found
 
     def as_frame(self, outputs: Floats) -> pd.DataFrame:
-        """`prediction`, then a column `p(LABEL)` for each class, or else `low` and `high`."""
+        """The outputs as a table: `prediction`, then `p(LABEL)` for each class or `low`, `high`."""
         if not self.card.classes:
             numbers = self.card.in_own_type(outputs)
             return pd.DataFrame(numbers, columns=["prediction", "low", "high"])
@@ -165,7 +166,7 @@ class FittedModel:
             return self.averaged.at(self.card.scaled_times(np.array([instant])).item())
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """A model that is already there is replaced in one step. Other content is refused."""
+        """Write the model's folder, replacing any model there in one step, but nothing else."""
         model_files.write_folder(self._parts, Path(folder))
 
     def is_saved_in(self, folder: Path) -> bool:
@@ -174,11 +175,11 @@ class FittedModel:
 
     @staticmethod
     def load(folder: str | PathLike[str]) -> "FittedModel":
-        """`folder` is the model's own, or that of a `twa fit`. It is not needed afterwards."""
+        """Read a model from its folder or from that of a `twa fit`, which may then be deleted."""
         return FittedModel(model_files.read_folder(Path(folder)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds the saved form, which later releases can open."""
+        """Pickle the saved form, which later releases can open."""
         return from_files, ({model_files.WEIGHTS: model_files.to_bytes(self._parts)},)
 
 

@@ -27,7 +27,7 @@ _LAST_FORMAT_IN_SEVERAL_FILES = 2
 CARD, WEIGHTS, BACKBONE = "model.json", "weights.safetensors", "backbone"
 
 ReadFile = Callable[[str], bytes]
-"""Gives the content of a file, by its name within the model's folder."""
+"""A function from a file's name within the model's folder to its content."""
 
 
 class ModelParts(NamedTuple):
@@ -36,13 +36,13 @@ class ModelParts(NamedTuple):
     card: ModelCard
     snapshots: Sequence[Weights]
     selector: Mapping[str, torch.Tensor]
-    """The state of what gives each snapshot its share."""
+    """The state of the selector or schedule that gives each snapshot its share."""
     kept_files: Mapping[str, bytes]
-    """By name, those that the network is built from: a transformer's config and tokenizer."""
+    """The files that the network is built from, such as a transformer's config and tokenizer."""
     trees: bytes = b""
-    """The packed committee, if trees have joined the network."""
+    """The packed ensemble, if trees have joined the network."""
     record: str = ""
-    """See `twa.fit.report.record`. Only a model whose holdout was tested has one."""
+    """The JSON of a `twa.fit.report.record.Record`, if the model's holdout was tested."""
 
 
 def to_bytes(parts: ModelParts) -> bytes:
@@ -61,7 +61,7 @@ def to_bytes(parts: ModelParts) -> bytes:
 
 
 def _as_tensor(content: bytes) -> torch.Tensor:
-    """The file's header has a limit, and a tokenizer or a forest can be large."""
+    """Bytes as a tensor, since a tokenizer or a forest can be too large for the file's header."""
     return torch.tensor(np.frombuffer(content, np.uint8))
 
 
@@ -101,7 +101,7 @@ def is_model_folder(folder: Path) -> bool:
 
 
 def read_folder(named: Path) -> ModelParts:
-    """`named` is the model's own folder, or that of the fit that made it."""
+    """The model in a folder, which is the model's own or that of the fit that made it."""
     fit = FitFolder(named)
     folder = named if is_model_folder(named) and not fit.marker.exists() else fit.model
     if not is_model_folder(folder):
@@ -124,7 +124,7 @@ def read_folder(named: Path) -> ModelParts:
 
 
 def write_folder(parts: ModelParts, folder: Path) -> None:
-    """Into a new or empty folder, or in the place of the model that is there."""
+    """Write a model into a new or empty folder, or in the place of the model that is there."""
     earlier_format = _format_in(folder)
     if earlier_format is None and not _is_empty(folder):
         raise UserError(f"{folder} is no model's folder, and is left as it is. Name a new folder.")
@@ -136,7 +136,7 @@ def write_folder(parts: ModelParts, folder: Path) -> None:
 
 
 def _format_in(folder: Path) -> int | None:
-    """That of the model in this folder, even a damaged one. None if there is no model."""
+    """The format of the model in this folder, even a damaged one. None if there is no model."""
     try:
         values = json.loads((folder / CARD).read_bytes())
     except (OSError, ValueError):
@@ -155,7 +155,7 @@ def _format_in(folder: Path) -> int | None:
 
 
 def _is_empty(folder: Path) -> bool:
-    """The hidden drafts that a killed save leaves do not count."""
+    """Whether a folder is absent, or holds only the hidden drafts that a killed save leaves."""
     if not folder.is_dir():
         return not folder.exists()
     return all(file.match(f".*.{WEIGHTS}") or file.match(f".*.{CARD}") for file in folder.iterdir())

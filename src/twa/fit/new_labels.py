@@ -19,9 +19,9 @@ from twa.fit.reading.table import Floats, Table, counted, distinct, is_filled, s
 def labels_for(
     cards: Sequence[ModelCard], table: Table, name: str, reading: Reading, notes: list[str]
 ) -> tuple[list[str], Floats]:
-    """The classes of all the models and rows, and each row's number among them or its value.
+    """The classes of all the models and rows, and each row's class index or value.
 
-    It is NaN for a row with no label.
+    A row with no label gets NaN.
     """
     classes = list(dict.fromkeys(each for card in cards for each in card.classes))
     if name not in table.names:
@@ -57,7 +57,7 @@ def _numbers(
 
 
 def _classes(classes: list[str], table: Table, name: str, notes: list[str]) -> Floats:
-    """Those that no model knows are added to `classes`."""
+    """Each row's index in `classes`, to which the labels that no model knows are added."""
     texts, which = distinct(table.column(name))
     limits.check(len(texts), limits.CLASSES, "different labels", f"Is '{name}' the label?")
     known, numbers = len(classes), []
@@ -83,5 +83,5 @@ def _classes(classes: list[str], table: Table, name: str, notes: list[str]) -> F
 
 
 def _meaning(label: str) -> str:
-    """Equal for True, true, 1 and 1.0."""
+    """A spelling of the label that is the same for True, true, 1 and 1.0."""
     return TRUTH_AS_NUMBER.get(category(label), category(label))

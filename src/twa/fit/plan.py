@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from twa.data.store import Dataset
 from twa.errors import UserError
 from twa.fit import dataset, defaults
-from twa.fit.columns.overview import Overview
+from twa.fit.columns.overview import Overview, look_at
 from twa.fit.reading.description import Roles
+from twa.fit.reading.table import Table
 from twa.settings import resolve
 from twa.settings.base import Kind, ModelSettings
 from twa.settings.config import Config, load_config, merged_config
@@ -24,6 +26,8 @@ DATASET = "own"
 
 @dataclass(frozen=True)
 class Choices:
+    """What the user chose about the model, as opposed to the roles of the columns."""
+
     model: str | None = None
     strategy: str = defaults.STRATEGY
     seeds: int | tuple[int, ...] = defaults.SEEDS
@@ -39,13 +43,15 @@ class Choices:
 
 @dataclass(frozen=True)
 class Plan:
+    """The config of a fit, and the results that it is to make."""
+
     config: Config
     changes: dict[str, Any]
-    """What was laid over the packaged config.yaml."""
+    """The config that was laid over the packaged config.yaml."""
     periods: list[str]
     holdout: Split
     strategies: list[str]
-    """Those that are compared on the holdout."""
+    """The strategies that are compared on the holdout."""
     final: Result
     """The chosen strategy, on a training with all periods."""
 
@@ -59,7 +65,7 @@ class Plan:
 
     @property
     def tested(self) -> Result:
-        """The same as `final`, on the periods before the holdout."""
+        """The chosen strategy, on a training with only the periods before the holdout."""
         return self.holdout.result(f"erm/{self.final.strategy}", self.seeds[0])
 
     def compared(self, seed: int) -> list[Result]:
@@ -73,8 +79,31 @@ class Plan:
         return result_spec(self.config, self.run_spec(result.run), result.strategy, self.periods)
 
 
+@dataclass(frozen=True)
+class Study:
+    """How a table was understood, and what is to be trained on it."""
+
+    roles: Roles
+    overview: Overview
+    plan: Plan
+
+
+def study_table(
+    table: Table, roles: Roles, choices: Choices, threads: int = 1
+) -> tuple[Study, Dataset]:
+    """The study of a table, and apart from it the rows, whose memory is freed once stored."""
+    planner = Planner(roles, choices)
+    if planner.image_size != roles.image_size:
+        roles = roles.model_copy(update={"image_size": planner.image_size})
+    if planner.has_trees:
+        roles = roles.model_copy(update={"for_trees": True})
+    overview, rows = look_at(table, roles, threads)
+    overview.notes.extend(planner.advice(overview))
+    return Study(roles, overview, planner.plan(overview)), rows
+
+
 class Planner:
-    """Checks the choices at once, before any time is spent on the data."""
+    """A maker of plans that checks the choices at once, before any time is spent on the data."""
 
     def __init__(self, roles: Roles, choices: Choices) -> None:
         self._choices, self._kind = choices, roles.input_kind()
@@ -169,7 +198,7 @@ def _model_for(config: Config, name: str, kind: Kind) -> ModelSettings:
 
 
 def _with_absolute_paths(config: dict[str, Any]) -> dict[str, Any]:
-    """The saved model, and the workflow of --profile, must find the files from other folders."""
+    """The config with absolute paths, since the saved model and --profile run in other folders."""
     if isinstance(config.get("downloads"), str):
         config["downloads"] = str(Path(config["downloads"]).expanduser().absolute())
     for entry in [*_entries(config, "models"), *_entries(config, "strategies")]:
@@ -181,7 +210,7 @@ def _with_absolute_paths(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _entries(config: dict[str, Any], family: str) -> list[dict[str, Any]]:
-    """Those that are well formed. Checking the config names the others."""
+    """A family's well-formed entries. Checking the config names the others."""
     entries = config.get(family)
     values = entries.values() if isinstance(entries, dict) else ()
     return [entry for entry in values if isinstance(entry, dict)]

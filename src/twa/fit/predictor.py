@@ -1,4 +1,4 @@
-"""A finished training as a model of stored rows, before it is saved or without being saved."""
+"""Predicting stored rows straight from a finished training, for the holdout."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,56 +9,62 @@ import torch
 from twa.averaging.model import TimeAveragedModel
 from twa.data.store import Store
 from twa.fit.columns.inputs import Unstored
-from twa.fit.joining import columns_of, stored_rows
+from twa.fit.ensembling import columns_of, stored_rows
 from twa.fit.model import FittedModel
 from twa.fit.reading.description import Roles
 from twa.fit.reading.table import Floats, Indices, drawn_positions
-from twa.fit.report import columns
+from twa.fit.report import drift
 from twa.fit.report.drift import Values
-from twa.fit.report.labelled import Labelled, sought_class
+from twa.fit.report.metrics import LabelledRows, positive_class_of
 from twa.fit.trees.committee import Committee
 from twa.fit.trees.features import Rows
 from twa.strategies.base import Mixture, TrainedRun
 
-_ROWS_IN_A_BATCH = {"features": 4096, "text": 128, "images": 64}
-_MOST_ROWS = {"features": 250_000, "text": 50_000, "images": 5_000}
-_MOST_OUTPUTS, _MOST_CELLS = 4_000_000, 4_000_000
+_BATCH_SIZE = {"features": 4096, "text": 128, "images": 64}
+_MAX_ROWS = {"features": 250_000, "text": 50_000, "images": 5_000}
+_MAX_OUTPUTS, _MAX_CELLS = 4_000_000, 4_000_000
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """A training's mixture and ensemble, with the rows that they are to predict."""
+
     trained: TrainedRun
     mixture: Mixture
-    committee: Committee | None
+    ensemble: Committee | None
     store: Store
-    """It may go on past the training's sources."""
+    """The rows, which may go on past the training's sources."""
     unstored: Unstored
 
     @property
-    def past(self) -> Indices:
+    def train_rows(self) -> Indices:
         return np.arange(len(self.trained.setup.sources.store.labels))
 
     def sample(self, rows: Indices, most: int = 10**9) -> Indices:
-        """At most as many as can be predicted in seconds."""
+        """A sample of the rows that is small enough to predict in seconds."""
         shape = self.store.shape
-        most = min(most, _MOST_ROWS[shape.kind], _MOST_OUTPUTS // shape.classes)
+        most = min(most, _MAX_ROWS[shape.kind], _MAX_OUTPUTS // shape.classes)
         return rows[drawn_positions(len(rows), most)]
 
-    def labelled(self, rows: Indices) -> Labelled:
+    def labelled(self, rows: Indices) -> LabelledRows:
         store = self.store
         weights = np.ones(len(rows)) if store.weights is None else store.weights[rows]
-        return Labelled(
-            self.unstored.instants[rows], store.labels[rows], weights, store.classes, self._sought
+        return LabelledRows(
+            self.unstored.instants[rows],
+            store.labels[rows],
+            weights,
+            store.classes,
+            self._positive_class,
         )
 
     def inputs(self, rows: Indices, roles: Roles) -> dict[str, Values]:
-        """Of a sample of the rows, for measuring drift."""
+        """Each column's values in a sample of the rows, for measuring drift."""
         if roles.image:
             return {}
-        rows = self.sample(rows, min(20_000, _MOST_CELLS // int(np.prod(self.store.shape.sample))))
+        rows = self.sample(rows, min(20_000, _MAX_CELLS // int(np.prod(self.store.shape.sample))))
         if roles.text:
-            return columns.of_texts(roles.text, self.store.texts(rows))
-        return columns.of_columns(columns_of(self.trained), self.cells(rows))
+            return drift.text_lengths(roles.text, self.store.texts(rows))
+        return drift.column_values(columns_of(self.trained), self.cells(rows))
 
     def cells(self, rows: Indices) -> Rows:
         return stored_rows(self.store, self.unstored, rows)
@@ -66,12 +72,12 @@ class Predictor:
     def outputs(self, rows: Indices, cells: Rows | None = None) -> Floats:
         """Each row's probabilities or number. `cells` take the place of a table's own."""
         network = self.network(rows, cells)
-        if self.committee:
-            network = self.committee(network, cells or self.cells(rows))
+        if self.ensemble:
+            network = self.ensemble(network, cells or self.cells(rows))
         return normalised(network) if self.store.classes else network
 
     def outputs_of(self, model: FittedModel, rows: Indices) -> Floats:
-        """Those of a whole model that was fitted on the same store."""
+        """The outputs of a whole model that was fitted on the same store."""
         if self.store.shape.kind == "text":
             samples = np.array(self.store.texts(rows), object)
         else:
@@ -81,9 +87,10 @@ class Predictor:
 
     @torch.no_grad()
     def network(self, rows: Indices, cells: Rows | None = None) -> Floats:
+        """The outputs of the network alone."""
         setup, outputs = self.trained.setup, []
         batch_loader = setup.batch_loader_for(self.store)
-        count = -(-len(rows) // _ROWS_IN_A_BATCH[self.store.shape.kind])
+        count = -(-len(rows) // _BATCH_SIZE[self.store.shape.kind])
         for part in np.array_split(np.arange(len(rows)), count):
             batch = batch_loader.batch(rows[part])
             if cells:
@@ -96,10 +103,10 @@ class Predictor:
         return self.trained.averaged(self.mixture)
 
     @cached_property
-    def _sought(self) -> int | None:
-        return sought_class(self.store.classes, self.store.labels)
+    def _positive_class(self) -> int | None:
+        return positive_class_of(self.store.classes, self.store.labels)
 
 
 def normalised(probabilities: Floats) -> Floats:
-    """A network's sum to 1 only in single precision."""
+    """The probabilities with a sum of 1, which a network's have only in single precision."""
     return probabilities / probabilities.sum(axis=1, keepdims=True)

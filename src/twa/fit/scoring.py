@@ -16,16 +16,24 @@ from twa.fit.new_rows import TableCells, instants_of
 from twa.fit.reading.description import Reading, Roles
 from twa.fit.reading.frames import LABEL, WEIGHT
 from twa.fit.reading.table import Floats, Indices, Table, counted, drawn_positions
-from twa.fit.report import columns
-from twa.fit.report.drift import Drift, Values, drift_of_mean, ranked
-from twa.fit.report.labelled import Labelled, sought_class
-from twa.fit.report.later import Scored
+from twa.fit.report.drift import (
+    Drift,
+    Values,
+    column_values,
+    drift_of_labels,
+    drift_of_mean,
+    prediction_values,
+    ranked,
+    text_lengths,
+)
+from twa.fit.report.metrics import LabelledRows, positive_class_of
 from twa.fit.report.record import Record
+from twa.fit.report.refit_advice import ScoredModel
 from twa.fit.report.report import Report
 from twa.fit.report.score_report import score_report
 from twa.fit.trees.features import Rows
 
-_MOST_FOR_DRIFT, _MOST_CELLS = 20_000, 4_000_000
+_MAX_DRIFT_ROWS, _MAX_CELLS = 20_000, 4_000_000
 
 
 def record_in(model: FittedModel) -> Record | None:
@@ -49,7 +57,7 @@ def score(
     reading: Reading,
     files: Sequence[str] = (),
 ) -> Report:
-    """A table with no column `label` is watched for drift alone."""
+    """The report of some models on a table. Without the column `label`, it has drift alone."""
     first, notes = next(iter(models.values())), list(table.notes)
     records = {name: record_in(model) for name, model in models.items()}
     weight = next((record.weight for record in records.values() if record and record.weight), None)
@@ -70,16 +78,17 @@ def score(
     order = np.lexsort((np.random.default_rng(0).random(len(table)), instants))
     order = order[~np.isnan(labels[order]) & (weights[order] > 0)]
     kept = labels[order].astype(np.int64) if classes else labels[order]
-    rows = Labelled(instants[order], kept, weights[order], classes)
-    rows = replace(rows, sought=_sought(rows, first, next(iter(records.values()))))
+    rows = LabelledRows(instants[order], kept, weights[order], classes)
+    rows = replace(rows, positive_class=_positive_class(rows, first, next(iter(records.values()))))
 
-    later = _Later(table, reading, rows, order, notes)
-    scored = [later.scored(name, model, records[name]) for name, model in models.items()]
+    new_rows = _NewRows(table, reading, rows, order, notes)
+    scored = [new_rows.scored(name, model, records[name]) for name, model in models.items()]
     title = "the label" if label == LABEL else label
     return score_report(scored, first.card.periods, title, files, list(dict.fromkeys(notes)))
 
 
 def _dated(table: Table, model: FittedModel, reading: Reading, notes: list[str]) -> Table:
+    """The table without its rows that have no time."""
     card = model.card
     gaps = np.isnan(read_times(table, card.time, reading, [], card.periods.time_format)[0])
     if gaps.all():
@@ -103,41 +112,45 @@ def _weights(
     return np.ones(len(table))
 
 
-def _sought(rows: Labelled, model: FittedModel, record: Record | None) -> int | None:
+def _positive_class(rows: LabelledRows, model: FittedModel, record: Record | None) -> int | None:
     if record and tuple(rows.classes) == model.card.classes:
         return record.sought
-    return sought_class(rows.classes, rows.labels)
+    return positive_class_of(rows.classes, rows.labels)
 
 
 @dataclass(frozen=True)
-class _Later:
+class _NewRows:
+    """The table that is being scored."""
+
     table: Table
     reading: Reading
-    rows: Labelled
-    """Those that have a label."""
-    places: Indices
-    """Theirs in the table."""
+    rows: LabelledRows
+    """The rows that have a label."""
+    positions: Indices
+    """The positions of `rows` in the table."""
     notes: list[str]
 
-    def scored(self, name: str, model: FittedModel, record: Record | None) -> Scored:
+    def scored(self, name: str, model: FittedModel, record: Record | None) -> ScoredModel:
         card, end = model.card, model.card.periods.end
         remarks: list[str] = []
         outputs = model.outputs(self.table, self.reading, remarks)
-        # This is the test of whether it holds that far ahead.
+        # Scoring is itself the test of those times, so that warning is dropped.
         self.notes.extend(each for each in remarks if "beyond the horizon" not in each)
         instants = instants_of(self.table, card, self.reading, [])
         is_new = instants > end
         watched = np.flatnonzero(is_new) if is_new.any() else np.arange(len(instants))
-        most = min(_MOST_FOR_DRIFT, _MOST_CELLS // max(1, len(card.columns)))
+        most = min(_MAX_DRIFT_ROWS, _MAX_CELLS // max(1, len(card.columns)))
         watched = watched[drawn_positions(len(watched), most)]
         inputs = self._inputs(model, watched, instants[watched])
 
         others: list[Drift] = []
         if record:
-            drifts = [spread.drift(key, inputs[key]) for key, spread in record.columns.items()]
+            drifts = [
+                distribution.drift(key, inputs[key]) for key, distribution in record.columns.items()
+            ]
             if len(new := self.rows.only(self.rows.instants > end)):
-                others.append(columns.drift_of_labels(record.labels, new, card.classes))
-            predicted = columns.of_outputs(outputs[watched], card.classes, record.sought)
+                others.append(drift_of_labels(record.labels, new, card.classes))
+            predicted = prediction_values(outputs[watched], card.classes, record.sought)
             others.append(record.predictions.drift("the predictions", predicted))
         else:
             drifts = [
@@ -148,13 +161,13 @@ class _Later:
                 if c.get("linear") and (values := inputs[c["name"]])
             ]
         constant = record.constant if record else [card.label_scale.get("centre")]
-        return Scored(
+        return ScoredModel(
             name,
             record,
             end,
             card.periods.time_format,
             self.rows,
-            self._for_all_classes(model, outputs[self.places]),
+            self._for_all_classes(model, outputs[self.positions]),
             None if None in constant else self._for_all_classes(model, np.array([constant]))[0],
             ranked(drifts, record.importance if record else {}),
             others,
@@ -168,12 +181,12 @@ class _Later:
         cells = TableCells(table, self.reading.decimal)
         samples: Any = model.schema.samples(cells, instants, [])
         if card.text:
-            return columns.of_texts(card.text, samples)
+            return text_lengths(card.text, samples)
         words = model.schema.words(cells, [])
-        return columns.of_columns(card.columns, Rows(samples, instants, words))
+        return column_values(card.columns, Rows(samples, instants, words))
 
     def _for_all_classes(self, model: FittedModel, outputs: Floats) -> Floats:
-        """A class that the model does not know gets the probability 0."""
+        """The outputs with a column for every class. One that the model lacks has probability 0."""
         if not self.rows.classes:
             return outputs
         wider = np.zeros((len(outputs), len(self.rows.classes)))

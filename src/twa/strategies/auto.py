@@ -10,13 +10,21 @@ from torch import Tensor
 
 from twa.averaging.schedule import Schedule
 from twa.averaging.weights import Weights
-from twa.scores.intervals import Interval, interval_from
 from twa.scores.objectives import Regression
 from twa.settings.base import Count, Needs, NonNegative, StrategySettings
-from twa.strategies.backtest import Origin, origins, trial_of
+from twa.strategies.backtest import (
+    Backtest,
+    NetworkFold,
+    Origin,
+    backtest,
+    best_shares,
+    log_of_loss_ratio,
+    mean_gain,
+    origins_of,
+    plan_origins,
+)
 from twa.strategies.base import Mixture, TrainedRun
 from twa.strategies.candidates import CANDIDATES, Candidate
-from twa.strategies.evidence import Trial, blend, log_loss_ratio, mean_gain
 
 _SHARES = "features.shares"
 """The buffer by which a network with several `ways` of taking the time blends them."""
@@ -25,89 +33,78 @@ _SHARES = "features.shares"
 class Settings(StrategySettings):
     experts: str = "recent"
     horizon: Count | None = None
-    """How many periods ahead the model is for; by default as many as there are targets."""
+    """The number of periods ahead that the model is for; by default that of the targets."""
     origins: Count = 2
     """The most backtests. Each costs a training."""
     evidence: NonNegative = 0.5
-    """How strongly the blend is held back towards the plain average."""
+    """The penalty that holds the blend back towards the plain average."""
 
     def needs(self, sources: int, targets: int) -> Needs:
-        earlier = origins(sources, self.horizon or targets, self.origins)
+        earlier = plan_origins(sources, self.horizon or targets, self.origins)
         return Needs(recordings=("snapshots",), experts=self.experts, origins=earlier)
 
 
 def fit(settings: Settings, trained: TrainedRun) -> Mixture:
-    if not trained.needs.origins:
+    origins = origins_of(trained, settings.horizon or trained.spec.targets)
+    if not origins:
         reason = "Kept the plain average: a backtest needs three or more periods."
         return Mixture.equal(trained.snapshots(), reason=reason)
-    past = backtests(settings, trained)
-    changes, ways = _ways_of_time(trained, past, settings.evidence)
+    changes, ways = _blend_ways_of_time(trained, origins, settings.evidence)
 
     obstacle = _one_class_period(trained)
     each_alone = torch.eye(1 if obstacle else len(CANDIDATES)).double()
-    trials = [
-        origin.trial([_blended(origin.trained, origin.times, each, changes) for each in each_alone])
-        for origin in past
-    ]
-    shares = _shares_borne_out(trials, each_alone[0], settings.evidence)
+
+    def predict(origin: Origin) -> NetworkFold:
+        return origin.predict(
+            [_mixture(origin.trained, origin.times, shares, changes) for shares in each_alone]
+        )
+
+    plain = each_alone[0].tolist()
+    result = backtest(origins, predict, plain, settings.evidence, needs_clear_gain=True)
 
     # Beyond what was tested, the coefficients stay as they are.
-    ahead = trained.future_times(len(past[0].later))
-    notes = _notes(trained, past, trials, shares, obstacle, ways)
-    if isinstance(trained.setup.objective, Regression):
-        notes["interval"] = _interval(trained, past, trials, shares)
-    return replace(_blended(trained, ahead, shares, changes), notes=notes)
+    periods = len(origins[0].test_domains)
+    notes = _notes(trained, periods, result, obstacle, ways)
+    if isinstance(objective := trained.setup.objective, Regression):
+        notes["interval"] = result.interval(objective.least)
+    mixture = _mixture(trained, trained.future_times(periods), result.shares, changes)
+    return replace(mixture, notes=notes)
 
 
-def backtests(settings: Settings, trained: TrainedRun) -> list[Origin]:
-    horizon = settings.horizon or trained.spec.targets
-    return [Origin(trained, sources, max(horizon, 1)) for sources in trained.needs.origins]
-
-
-def replayed(mixture: Mixture, origin: Origin) -> Mixture:
-    """The same blend, of an earlier training's weights."""
+def mixture_at(origin: Origin, mixture: Mixture) -> Mixture:
+    """The blend that `fit` chose for `mixture`, made of an earlier training's weights."""
     shares = torch.tensor([each["share"] for each in mixture.notes["backtest"]]).double()
-    return _blended(origin.trained, origin.times, shares, mixture.changes)
+    return _mixture(origin.trained, origin.times, shares, mixture.changes)
 
 
-def _shares_borne_out(trials: Sequence[Trial], plain: Tensor, caution: float) -> Tensor:
-    """The best blend if it gains two standard errors, and the plain average if it gains under one.
-
-    In between, it goes part of the way.
-    """
-    best = blend(trials, plain.tolist(), caution)
-    gain, error = mean_gain(trials, [trial.savings(best, plain) for trial in trials])
-    trust = float(np.clip(gain / (error + 1e-9) - 1, 0, 1))
-    return plain + trust * (best - plain)
-
-
-def _ways_of_time(
-    trained: TrainedRun, past: Sequence[Origin], caution: float
+def _blend_ways_of_time(
+    trained: TrainedRun, origins: Sequence[Origin], penalty: float
 ) -> tuple[dict[str, Tensor], dict[str, float]]:
-    """The changed buffer, and each way's share by its name."""
+    """The shares of a network's ways of taking the time: as its changed buffer, and by name."""
     if not (ways := getattr(trained.scratch_model, "ways", ())):
         return {}, {}
-    trials = []
-    for origin in past:
-        plain = Mixture.equal(origin.trained.snapshots())
-        alone = [replace(plain, changes={_SHARES: row}) for row in torch.eye(len(ways))]
-        trials.append(origin.trial(alone))
+
+    def plain_average(run: TrainedRun, shares: Tensor) -> Mixture:
+        return replace(Mixture.equal(run.snapshots()), changes={_SHARES: shares})
+
+    def predict(origin: Origin) -> NetworkFold:
+        return origin.predict([plain_average(origin.trained, row) for row in torch.eye(len(ways))])
+
     prior = trained.weights(trained.snapshots()[0])[_SHARES].tolist()
     # One way can fit a whole period well by chance, so this blend is held back more strongly.
-    shares = blend(trials, prior, 4 * caution)
+    shares = backtest(origins, predict, prior, 4 * penalty).shares
 
-    # A network is too sure of itself on a small table. Blending with zero tones it down.
-    toned = [{_SHARES: shares.float()}, {_SHARES: torch.zeros(len(ways))}]
-    held_out = np.concatenate(trained.setup.sources.validation)
-    mixtures = [replace(Mixture.equal(trained.snapshots()), changes=each) for each in toned]
-    rows = trained.setup.sources.store.shuffled(held_out, np.random.default_rng(0))[:2000]
-    own = trial_of(trained, mixtures, trained.setup.batch_loader, [rows], worth=np.ones(1))
-    confidence = blend([own], [1, 0], 4 * caution)[0]
+    # A network is overconfident on a small table. Blending with zero tones it down.
+    mixtures = [plain_average(trained, each) for each in (shares.float(), torch.zeros(len(ways)))]
+    sources, batch_loader = trained.setup.sources, trained.setup.batch_loader
+    rows = sources.store.shuffled(np.concatenate(sources.validation), np.random.default_rng(0))
+    valid = NetworkFold.of(trained, mixtures, batch_loader, [rows[:2000]], np.ones(1), np.zeros(1))
+    confidence = best_shares([valid], [1, 0], 4 * penalty)[0]
     return {_SHARES: (confidence * shares).float()}, dict(zip(ways, shares.tolist(), strict=True))
 
 
 def _recent_experts(trained: TrainedRun) -> dict[int, str]:
-    """By the number of its source. One that had under half the usual rows is passed over.
+    """The recent experts by their source's index, less any that had under half the usual rows.
 
     The data may end anywhere in a period, and the backtests do not speak for such an expert.
     """
@@ -118,7 +115,7 @@ def _recent_experts(trained: TrainedRun) -> dict[int, str]:
 
 
 def _one_class_period(trained: TrainedRun) -> str | None:
-    """Why the experts are unsafe, if they are. A backtest has other experts, and cannot tell."""
+    """The reason that the experts are unsafe, if they are. A backtest's own experts cannot tell."""
     store, training = trained.setup.sources.store, trained.setup.sources.training
     for source in _recent_experts(trained):
         if len(np.unique(store.labels[training[source]])) == 1:
@@ -127,10 +124,13 @@ def _one_class_period(trained: TrainedRun) -> str | None:
     return None
 
 
-def _blended(
+def _mixture(
     trained: TrainedRun, ahead: Sequence[float], shares: Tensor, changes: Weights
 ) -> Mixture:
-    """The first candidates in these shares from the newest source on, and the average before it."""
+    """A mixture of the first candidates in these shares, from the newest source on.
+
+    Earlier times get the plain average.
+    """
     snapshots, experts = trained.snapshots(), _recent_experts(trained)
     times = trained.setup.task.times
     known = [times[source] for source in experts]
@@ -148,64 +148,51 @@ def _blended(
     return Mixture([*snapshots, *experts.values()], schedule, changes=changes)
 
 
-def _interval(
-    trained: TrainedRun, past: Sequence[Origin], trials: Sequence[Trial], shares: Tensor
-) -> Interval:
-    objective, times = trained.setup.objective, np.array(trained.setup.task.times)
-    assert isinstance(objective, Regression)
-    predictions = [
-        origin.trained.setup.objective.predictions(trial.blended(shares)).numpy()
-        for origin, trial in zip(past, trials, strict=True)
-    ]
-    labels = [trial.labels.numpy() for trial in trials]
-    ahead = [times[origin.domains] - times[origin.later.start - 1] for origin in past]
-    return interval_from(
-        np.hstack(predictions), np.hstack(labels), np.hstack(ahead), objective.least
-    )
-
-
 def _notes(
     trained: TrainedRun,
-    past: Sequence[Origin],
-    trials: Sequence[Trial],
-    shares: Tensor,
+    periods: int,
+    result: Backtest[NetworkFold],
     obstacle: str | None,
     ways: dict[str, float],
 ) -> dict[str, Any]:
-    store, periods = trained.setup.sources.store, len(past[0].later)
+    """The reason for the blend in words, and each candidate's gain over the plain average."""
+    store, folds, shares = trained.setup.sources.store, result.folds, result.shares
     ends = [store.domains[n - 1].name for n in sorted(trained.needs.origins)]
     test = (
         f"when training stopped at {' and at '.join(ends)} and the next "
         f"{'period was' if periods == 1 else f'{periods} periods were'} predicted"
     )
     plain = torch.eye(len(shares))[0]
-    by_name = {each.words: share for each, share in zip(CANDIDATES, shares.tolist(), strict=False)}
+    by_name = {each.name: share for each, share in zip(CANDIDATES, shares.tolist(), strict=False)}
     if obstacle:
         reason = f"Kept the plain average: {obstacle}."
     elif shares[0] == 1:
         reason = f"Kept the plain average: no blend did clearly better {test}."
     else:
-        ratio = log_loss_ratio(trials, shares, plain).exp()
+        ratio = log_of_loss_ratio(folds, shares, plain).exp()
         reason = (
-            f"Blended {listed(by_name)}. "
+            f"Blended {describe_shares(by_name)}. "
             f"That had {ratio:.2f} times the plain average's loss {test}."
         )
     if ways:
-        reason += f" Time goes in as {listed(ways)}."
+        reason += f" Time goes in as {describe_shares(ways)}."
 
-    merits = [origin.merits(trial) for origin, trial in zip(past, trials, strict=True)]
-    backtest = []
-    for candidate, (words, share) in enumerate(by_name.items()):
-        gain, error = mean_gain(trials, [each[candidate] - each[0] for each in merits])
-        backtest.append({"candidate": words, "share": share, "gain": gain, "standard_error": error})
+    scores = [fold.scores() for fold in folds]
+    candidates = []
+    for index, (name, share) in enumerate(by_name.items()):
+        gain, error = mean_gain(folds, [each[index] - each[0] for each in scores])
+        candidates.append(
+            {"candidate": name, "share": share, "gain": gain, "standard_error": error}
+        )
     return {
         "reason": reason,
-        "chosen": CANDIDATES[int(shares.argmax())].words,
-        "backtest": backtest,
+        "chosen": CANDIDATES[int(shares.argmax())].name,
+        "backtest": candidates,
         **({"ways": ways} if ways else {}),
     }
 
 
-def listed(shares: dict[str, float]) -> str:
+def describe_shares(shares: dict[str, float]) -> str:
+    """The shares of 5 % or more in words, largest first."""
     largest = sorted(shares.items(), key=lambda pair: -pair[1])
-    return "; ".join(f"{words} ({share:.0%})" for words, share in largest if share >= 0.05)
+    return "; ".join(f"{name} ({share:.0%})" for name, share in largest if share >= 0.05)

@@ -10,17 +10,19 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Candidate:
-    words: str
+    """One rule for weighting the late average and the experts in the periods ahead."""
+
+    name: str
     experts: Literal["newest", "mean", "line"] = "newest"
     trust: float = 1.0
     """The experts' share in the first period ahead. The late average has the rest."""
     fading: float = 1.0
-    """What is left of that share after each further period."""
+    """The factor by which that share shrinks with each further period."""
     damping: float = 1.0
-    """Each period moves this much as far along the line as the one before."""
+    """The factor by which each period's move along the line is shorter than the one before."""
 
     def coefficients(self, known: Sequence[float], ahead: Sequence[float]) -> NDArray[np.float64]:
-        """A row for each time `ahead`: for the late average, then for the experts at `known`."""
+        """The coefficients of the late average and of the experts at `known`, at each time."""
         times, periods = np.asarray(known), np.arange(len(ahead))
         rows = np.full((len(ahead), len(times)), 1 / len(times))
         if self.experts == "newest":

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from twa.averaging.schedule import Schedule
 from twa.errors import import_extra
 from twa.settings.base import Count, Needs, Positive, StrategySettings
-from twa.strategies.backtest import Origin, origins
+from twa.strategies.backtest import origins_of, plan_origins
 from twa.strategies.base import Mixture, TrainedRun
 
 Matrix = NDArray[np.float64]
@@ -26,27 +26,26 @@ class Settings(StrategySettings):
     experts: str = "chain"
     components: Count = 10
     sharpness: tuple[Positive, ...] = (1.0, 0.5, 5.0, 15.0)
-    """The first is used if there are too few sources for a backtest, and wins ties."""
+    """The exponents to try. The first wins ties, and serves if there is no backtest."""
     furthest: Count = 10
-    """The forecast stops this many periods ahead."""
+    """The number of periods ahead at which the forecast stops."""
     horizon: Count | None = None
-    """How many periods ahead the model is for; by default as many as there are targets."""
+    """The number of periods ahead that the model is for; by default that of the targets."""
 
     def needs(self, sources: int, targets: int) -> Needs:
-        earlier = origins(sources, self.horizon or targets)[:1] if len(self.sharpness) > 1 else ()
-        return Needs(experts=self.experts, origins=earlier)
+        earlier = plan_origins(sources, self.horizon or targets)[:1]
+        return Needs(experts=self.experts, origins=earlier if len(self.sharpness) > 1 else ())
 
 
 def fit(settings: Settings, trained: TrainedRun) -> Mixture:
     horizon = settings.horizon or trained.spec.targets
     sharpness, tried = settings.sharpness[0], {}
-    for sources in trained.needs.origins:
-        origin = Origin(trained, sources, max(horizon, 1))
+    for origin in origins_of(trained, horizon):
         near = _nearness(settings, origin.trained, len(origin.times))
         candidates = [Schedule(origin.times, shares(near, each)) for each in settings.sharpness]
-        trial = origin.trial([Mixture(origin.trained.experts(), each) for each in candidates])
-        merits = origin.merits(trial)
-        by_domain = [merits[:, trial.domains == k].mean(axis=1) for k in np.unique(trial.domains)]
+        fold = origin.predict([Mixture(origin.trained.experts(), each) for each in candidates])
+        scores = fold.scores()
+        by_domain = [scores[:, fold.domains == k].mean(axis=1) for k in np.unique(fold.domains)]
         accuracies = np.mean(by_domain, axis=0)
         sharpness = settings.sharpness[accuracies.argmax()]
         tried = dict(zip(map(str, settings.sharpness), accuracies.tolist(), strict=True))
@@ -101,7 +100,7 @@ def forecast(path: Matrix, periods: int) -> Matrix:
 
 
 def nearness(points: Matrix, ahead: Matrix) -> Matrix:
-    """For each forecast, 1 for the nearest expert down to 0 for the furthest."""
+    """Each expert's nearness to each forecast, from 1 for the nearest to 0 for the furthest."""
     distances = np.linalg.norm(ahead[:, None] - points, axis=2)
     closer = distances.max(axis=1, keepdims=True) - distances
     span = closer.max(axis=1, keepdims=True)

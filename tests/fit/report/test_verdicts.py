@@ -1,4 +1,4 @@
-"""Scores, drift and verdicts, on predictions whose worth is known."""
+"""Scores, drift and verdicts, on predictions whose quality is known."""
 
 from types import SimpleNamespace
 
@@ -8,12 +8,11 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from twa.fit.columns.dates import DAY
-from twa.fit.report import measures
-from twa.fit.report.drift import Drift, Spread, Values, drift_of_share, ranked
+from twa.fit.report.drift import Distribution, Drift, Values, drift_of_share, ranked
 from twa.fit.report.holdout import CONSTANT, MODEL, TREES, Holdout
-from twa.fit.report.labelled import Labelled
-from twa.fit.report.later import Scored, which_is_better
-from twa.fit.report.noise import Level
+from twa.fit.report.metrics import LabelledRows, scores
+from twa.fit.report.noise import ErrorLevel
+from twa.fit.report.refit_advice import ScoredModel, which_is_better
 from twa.fit.report.verdicts import verdicts
 from twa.fit.report.wording import duration
 
@@ -21,36 +20,36 @@ STILL = Drift("the labels", 0.0, False, "")
 
 
 def events(seed, count=6000, days=180):
-    """Rare ones, and their true logits."""
+    """Rows with rare events, and their true logits."""
     random = np.random.default_rng(seed)
     logits = 2 * random.normal(size=count) - 4.5
     labels = (random.random(count) < expit(logits)).astype(int)
     instants = np.ceil(np.linspace(0.01, days, count)) * DAY
-    return Labelled(instants, labels, np.ones(count), ["0", "1"], 1), logits
+    return LabelledRows(instants, labels, np.ones(count), ["0", "1"], 1), logits
 
 
 def outputs_of(logits):
     return np.c_[expit(-logits), expit(logits)]
 
 
-def fresh_level(seed):
+def validation_level(seed):
     rows, logits = events(seed + 1000, 1500)
-    return Level.of(rows, outputs_of(logits))
+    return ErrorLevel.of(rows, outputs_of(logits))
 
 
-def headlines(rows, logits, seed=0, **rivals):
+def headlines(rows, logits, seed=0, **baselines):
     overview = SimpleNamespace(
         span=lambda first: "spring", sources=2, periods=SimpleNamespace(time_format="date")
     )
-    outputs = {MODEL: outputs_of(logits), CONSTANT: rows.always(rows.constant()), **rivals}
-    holdout = Holdout(overview, rows, outputs, 0.0, fresh_level(seed), {}, [], STILL)
+    outputs = {MODEL: outputs_of(logits), CONSTANT: rows.repeated(rows.constant()), **baselines}
+    holdout = Holdout(overview, rows, outputs, 0.0, validation_level(seed), {}, [], STILL)
     return [finding.headline for finding in verdicts(holdout)]
 
 
 def scored(rows, logits, seed=0, name="m", trained_until=0.0):
-    record = SimpleNamespace(promise=fresh_level(seed))
+    record = SimpleNamespace(promise=validation_level(seed))
     outputs = outputs_of(logits)
-    return Scored(name, record, trained_until, "date", rows, outputs, rows.constant(), [], [])
+    return ScoredModel(name, record, trained_until, "date", rows, outputs, rows.constant(), [], [])
 
 
 def test_scores_of_many_weighted_classes_with_ties_are_scikit_learns():
@@ -58,7 +57,7 @@ def test_scores_of_many_weighted_classes_with_ties_are_scikit_learns():
     labels, weights = random.integers(4, size=500), random.uniform(0.1, 3, 500)
     one_hot = np.eye(4)[labels]
     outputs = softmax(one_hot + random.integers(3, size=(500, 4)), axis=1)
-    found = measures.scores(Labelled(np.arange(500.0), labels, weights, list("abcd")), outputs)
+    found = scores(LabelledRows(np.arange(500.0), labels, weights, list("abcd")), outputs)
     given = {"sample_weight": weights}
     assert found == pytest.approx(
         {
@@ -116,12 +115,12 @@ def test_without_drift_a_refit_is_seldom_called_for():
 def test_harder_rows_are_no_decay():
     def level(noise):
         labels = np.random.default_rng(0).normal(0, noise, 3000)
-        rows = Labelled(np.arange(3000.0), labels, np.ones(3000), [])
-        return rows, Level.of(rows, labels[:, None] / 2)
+        rows = LabelledRows(np.arange(3000.0), labels, np.ones(3000), [])
+        return rows, ErrorLevel.of(rows, labels[:, None] / 2)
 
     (rows, calm), (_, wild) = level(1), level(3)
     assert not wild.is_worse_than(calm)
-    assert Level.of(rows, rows.labels[:, None] / 2 + 1).is_worse_than(calm)
+    assert ErrorLevel.of(rows, rows.labels[:, None] / 2 + 1).is_worse_than(calm)
 
 
 def test_two_models_are_compared_only_on_rows_that_are_new_to_both():
@@ -138,9 +137,9 @@ def test_two_models_are_compared_only_on_rows_that_are_new_to_both():
 
 def test_drift_is_the_share_of_rows_that_moved_and_what_matters_comes_first():
     random = np.random.default_rng(0)
-    spread = Spread.of(Values(random.random(20_000)))
+    distribution = Distribution.of(Values(random.random(20_000)))
     shifts = {"idle": 0.5, "weighty": 0.3, "still": 0}
-    drifts = [spread.drift(n, Values(random.random(5000) + s)) for n, s in shifts.items()]
+    drifts = [distribution.drift(n, Values(random.random(5000) + s)) for n, s in shifts.items()]
     assert [each.size for each in drifts] == pytest.approx([0.5, 0.3, 0], abs=0.03)
     order = ranked(drifts, {"weighty": 0.2, "still": 0.9})
     assert [(each.name, each.is_clear) for each in order] == [
@@ -148,12 +147,12 @@ def test_drift_is_the_share_of_rows_that_moved_and_what_matters_comes_first():
         ("idle", True),
         ("still", False),
     ]
-    assert not spread.drift("few", Values(random.random(30))).is_clear
+    assert not distribution.drift("few", Values(random.random(30))).is_clear
 
 
 def test_a_rare_label_that_triples_has_drifted():
-    spread = Spread.of(Values((np.arange(9000) < 90) + 0.0, {0: "fine", 1: "fraud"}))
-    assert drift_of_share("", spread, Values((np.arange(3000) < 90) + 0.0)).is_clear
+    distribution = Distribution.of(Values((np.arange(9000) < 90) + 0.0, {0: "fine", 1: "fraud"}))
+    assert drift_of_share("", distribution, Values((np.arange(3000) < 90) + 0.0)).is_clear
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The parts of a committee, each against values worked out in another way."""
+"""The parts of an ensemble, each against values worked out in another way."""
 
 import lightgbm
 import numpy as np
@@ -6,13 +6,12 @@ import pandas as pd
 import pytest
 
 from twa.data.store import Chunk, Dataset, Store, prepared
-from twa.fit.trees.chronicle import history_of
+from twa.fit.ensembling import PRIOR, EnsembleFold, choose_shares
+from twa.fit.trees.boosting import forest_of
 from twa.fit.trees.effects import Terms
-from twa.fit.trees.growing import forest_of
 from twa.fit.trees.links import Linear, TwoClasses
-from twa.fit.trees.members import as_if_ahead
-from twa.fit.trees.ridge import learn_effect
-from twa.fit.trees.sharing import Backtest, shares_from
+from twa.fit.trees.ridge import fit_effect
+from twa.fit.trees.series import build_history, lags_from_random_origins
 
 DAY = 86_400.0
 PLAIN = Linear(0.0, 1.0, None)
@@ -44,16 +43,16 @@ def monthly(shops=3, months=60):
     return np.repeat(np.arange(shops), months), np.tile(times, shops).astype(float), labels
 
 
-def arrays_of(recalled):
-    parts = [recalled.level, *recalled.spans, *recalled.seasons, *recalled.seasons_levels]
-    return np.hstack([*parts, recalled.circumstances])
+def arrays_of(lags):
+    parts = [lags.level, *lags.spans, *lags.seasons, *lags.season_levels]
+    return np.hstack([*parts, lags.context])
 
 
 def test_a_history_has_the_last_value_the_last_year_and_the_same_month():
     shops, times, labels = monthly()
-    history = history_of(shops, times, labels, are_dates=True)
+    history = build_history(shops, times, labels, are_dates=True)
     own = labels[60:120, 0]
-    found = history.recalled(np.array([1, 77]), times[[53, 53]], origins=times[[50, 50]])
+    found = history.lags(np.array([1, 77]), times[[53, 53]], origins=times[[50, 50]])
     assert found.spans[0][0] == pytest.approx(own[50])
     assert found.level[0] == pytest.approx(own[39:51].mean())
     assert found.seasons[0][0] == pytest.approx(own[41])
@@ -64,15 +63,15 @@ def test_a_history_has_the_last_value_the_last_year_and_the_same_month():
 def test_labels_after_a_rows_origin_change_none_of_its_history():
     shops, times, labels = monthly()
 
-    def lessons(labels):
-        history = history_of(shops, times, labels, are_dates=True)
-        return as_if_ahead(history, shops, times, 400 * DAY, np.random.default_rng(0))
+    def lags_of(labels):
+        history = build_history(shops, times, labels, are_dates=True)
+        return lags_from_random_origins(history, shops, times, 400 * DAY, np.random.default_rng(0))
 
-    before = lessons(labels)
-    origins = times - before.circumstances[:, 0]
+    before = lags_of(labels)
+    origins = times - before.context[:, 0]
     assert 25 * DAY < (times - origins).min() < 35 * DAY < 370 * DAY < (times - origins).max()
     for change in times[[10, 30, 50]]:
-        after = lessons(np.where(times[:, None] >= change, 1e9, labels))
+        after = lags_of(np.where(times[:, None] >= change, 1e9, labels))
         is_same = np.isclose(arrays_of(before), arrays_of(after), 0, 0, equal_nan=True).all(axis=1)
         assert is_same[origins < change].all()
         assert not is_same[origins >= change].any()
@@ -83,27 +82,27 @@ def test_an_effect_is_a_shrunk_mean_that_does_not_see_its_own_row():
     codes = np.r_[np.arange(4000) % 200, 200 + np.arange(100)]
     labels = np.r_[random.normal(size=200)[codes[:4000]], np.full(100, 5.0)][:, None]
     terms = Terms(np.arange(4100), codes, np.ones(4100))
-    effect, unseen = learn_effect(0, terms, np.zeros((4100, 1)), labels, np.ones(4100), PLAIN)
+    effect, out_of_fold = fit_effect(0, terms, np.zeros((4100, 1)), labels, np.ones(4100), PLAIN)
     assert effect.scores[1:201] == pytest.approx(labels[:200] * 20 / 20.1, rel=1e-6)
-    assert not unseen[4000:].any()  # Each of those values occurs once.
+    assert not out_of_fold[4000:].any()  # Each of those values occurs once.
     assert effect(Terms(np.arange(1), np.array([999]), np.ones(1)), 1) == 0
 
 
-def backtest(rows, right):
-    """Of two classes. The member that is `right` knows them, and the others all but guess."""
+def fold(rows, right):
+    """A fold of two classes. The member that is `right` knows them, and the rest all but guess."""
     labels = (np.arange(rows) % 2.0)[:, None]
-    members = "the network", "the network with trees", "trees alone", "a constant"
-    opinions = {name: 0.5 + (0.4 if name == right else 0.01) * (2 * labels - 1) for name in members}
-    return Backtest(opinions, labels, np.zeros(rows, int), np.ones(rows), np.zeros(rows))
+    predictions = [0.5 + (0.4 if name == right else 0.01) * (2 * labels - 1) for name in PRIOR]
+    domains, weights, ahead = np.zeros(rows, int), np.ones(rows), np.zeros(rows)
+    return EnsembleFold.of(predictions, labels, TwoClasses(2), domains, weights, ahead)
 
 
 def test_shares_follow_the_backtests_by_their_rows_and_hedge_when_they_cannot_tell():
-    def shares(*backtests):
-        return shares_from(backtests, TwoClasses(2), has_series=False)
+    def shares(*folds):
+        return choose_shares(range(len(folds)), folds.__getitem__, TwoClasses(2), PRIOR)[0]
 
-    assert shares(backtest(2000, "trees alone"))["trees alone"] > 0.95
-    assert shares(backtest(2000, "the network"), backtest(20, "trees alone"))["the network"] > 0.95
-    undecided = shares(backtest(2000, None))
+    assert shares(fold(2000, "trees alone"))["trees alone"] > 0.95
+    assert shares(fold(2000, "the network"), fold(20, "trees alone"))["the network"] > 0.95
+    undecided = shares(fold(2000, None))
     assert len(undecided) == 3
     assert max(undecided.values()) < 0.6
 

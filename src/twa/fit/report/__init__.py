@@ -1,1 +1,1 @@
-"""From a model's predictions on later rows to scores, drift, verdicts and pages."""
+"""The reports of `twa fit` and `twa score`: from predictions to scores, verdicts and pages."""

@@ -1,4 +1,4 @@
-"""Whether averaging the network's weights helped, over the seeds of a fit."""
+"""The comparison of strategies over a fit's seeds, which shows whether averaging helped."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from twa.fit import defaults
 from twa.fit.reading.table import Floats
 from twa.fit.report.wording import Conclusion, compared
 from twa.scores.summaries import mean_and_std
@@ -24,12 +25,22 @@ MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Averaging:
+class StrategyComparison:
+    """The network's scores on the holdout under each strategy."""
+
     metrics: Mapping[str, Sequence[Mapping[str, Any]]]
-    """For each strategy, those of each seed on the held-out periods."""
+    """The metrics on the held-out periods, by strategy and then by seed."""
     baseline: str
     judged: str
-    """It was named before the test, since the best of the compared would flatter."""
+    """The strategy that is set against the baseline. Picking the best afterwards would flatter."""
+
+    @classmethod
+    def of(
+        cls, metrics: Mapping[str, Sequence[Mapping[str, Any]]], chosen: str
+    ) -> "StrategyComparison":
+        """The comparison for a fit whose model is made by the strategy `chosen`."""
+        judged = defaults.COMPARED[-1] if chosen == defaults.BASELINE else chosen
+        return cls(metrics, defaults.BASELINE, judged)
 
     @property
     def has_classes(self) -> bool:
@@ -47,7 +58,7 @@ class Averaging:
         return self.pooled(strategy, "loss" if self.has_classes else "rmse")
 
     def summary(self) -> list[list[Any]]:
-        """For each strategy: the mean and deviation of the accuracy or RMSE, and the seeds."""
+        """A row for each strategy: the accuracy's or RMSE's mean and deviation, and the seeds."""
         key = "accuracy" if self.has_classes else "rmse"
         return [
             [strategy, *mean_and_std(self.pooled(strategy, key).tolist()), len(seeds)]
@@ -64,10 +75,10 @@ class Averaging:
             evidence += " That includes its choice of how to use the time."
         if len(ours) < 2:
             return Conclusion("One seed cannot tell whether averaging the weights helps.", evidence)
-        saved = theirs - ours
-        margin = stdtrit(len(saved) - 1, 0.975) * saved.std(ddof=1) / len(saved) ** 0.5
-        if saved.mean() > margin:
+        gains = theirs - ours
+        margin = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / len(gains) ** 0.5
+        if gains.mean() > margin:
             return Conclusion("Averaging helped, beyond noise between seeds.", evidence, "good")
-        if saved.mean() < -margin:
+        if gains.mean() < -margin:
             return Conclusion("Averaging did harm, beyond noise between seeds.", evidence, "warn")
         return Conclusion("Averaging made no difference beyond noise between seeds.", evidence)

@@ -1,4 +1,4 @@
-"""The pictures. Each is as narrow as a phone, and holds none of the user's own text."""
+"""The charts, as PNG. Each is as narrow as a phone, and holds none of the user's own text."""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from twa.fit.reading.table import Floats
-from twa.fit.report.ageing import bands_of, level_in
+from twa.fit.report.ageing import age_bands, level_in
 from twa.fit.report.holdout import CONSTANT, MODEL, Holdout
-from twa.fit.report.labelled import Labelled
-from twa.fit.report.measures import Catches
+from twa.fit.report.metrics import LabelledRows, ThresholdCurve
 from twa.fit.report.noise import standard_error
 from twa.fit.report.wording import unit_for
 from twa.system.style import MARKERS, STYLE_FILE
@@ -26,7 +25,7 @@ _GREY = "0.4"
 
 
 @contextmanager
-def _drawn(png: io.BytesIO) -> Iterator[Axes]:
+def _axes_saved_to(png: io.BytesIO) -> Iterator[Axes]:
     with matplotlib.style.context(["default", STYLE_FILE]):
         figure = Figure(figsize=(3.3, 2.6))
         yield figure.subplots()
@@ -43,13 +42,15 @@ def _style(position: int) -> dict[str, Any]:
 
 
 def error_by_age(holdout: Holdout) -> bytes:
-    rows, bands, png = holdout.rows, bands_of(holdout.rows), io.BytesIO()
+    rows, bands, png = holdout.rows, age_bands(holdout.rows), io.BytesIO()
     oldest = rows.instants[-1] - holdout.trained_until
     unit, size = unit_for(0.8 * oldest, holdout.time_format)
     ages = [(rows.instants[band].mean() - holdout.trained_until) / size for band in bands]
     own = [level_in(rows, holdout.outputs[MODEL], band).error for band in bands]
-    values, noise = np.array([(each.value, each.noise) for each in (holdout.fresh.error, *own)]).T
-    with _drawn(png) as axes:
+    values, noise = np.array(
+        [(each.value, each.noise) for each in (holdout.validation.error, *own)]
+    ).T
+    with _axes_saved_to(png) as axes:
         axes.plot([0, *ages], values, label=MODEL, linewidth=1.6, zorder=3, **_style(0))
         margins = 2 * np.nan_to_num(noise, posinf=0)
         axes.vlines([0, *ages], np.maximum(values - margins, 0), values + margins, "C0", alpha=0.4)
@@ -66,27 +67,27 @@ def error_by_age(holdout: Holdout) -> bytes:
     return png.getvalue()
 
 
-def calibration(rows: Labelled, outputs: Floats) -> bytes:
-    """What was said against what happened, in groups of rows with like predictions."""
+def calibration(rows: LabelledRows, outputs: Floats) -> bytes:
+    """A calibration plot: predicted against observed, in groups of rows with like predictions."""
     if not rows.classes:
-        said, happened, titles = outputs[:, 0], rows.labels, ("Prediction", "Mean label")
-    elif rows.sought is None:
-        said, happened = outputs.max(axis=1), outputs.argmax(axis=1) == rows.labels
+        predicted, observed, titles = outputs[:, 0], rows.labels, ("Prediction", "Mean label")
+    elif rows.positive_class is None:
+        predicted, observed = outputs.max(axis=1), outputs.argmax(axis=1) == rows.labels
         titles = "Probability of the predicted label", "How often it was right"
     else:
-        said, happened = outputs[:, rows.sought], rows.labels == rows.sought
+        predicted, observed = outputs[:, rows.positive_class], rows.labels == rows.positive_class
         titles = "Predicted probability", "How often it happened"
     count = int(np.clip(len(rows) // 20, 1, _GROUPS))
     levels = np.arange(1, count) / count
     if len(rows) >= 2000:  # With a rare class, all that matters is in the top tenth.
         levels = np.append(levels, [0.95, 0.98])
-    which, points = np.searchsorted(np.quantile(said, levels), said), []
+    which, points = np.searchsorted(np.quantile(predicted, levels), predicted), []
     for group in (which == each for each in np.unique(which)):
         part = rows.only(group)
-        noise = standard_error(part, happened[group].astype(np.float64))
-        points.append((part.mean(said[group]), part.mean(happened[group]), 2 * noise))
+        noise = standard_error(part, observed[group].astype(np.float64))
+        points.append((part.mean(predicted[group]), part.mean(observed[group]), 2 * noise))
     (x, y, margins), png = np.nan_to_num(points, posinf=0).T, io.BytesIO()
-    with _drawn(png) as axes:
+    with _axes_saved_to(png) as axes:
         axes.plot(x, y, label=MODEL, **_style(0))
         axes.vlines(x, y - margins, y + margins, "C0", alpha=0.4)
         ends = [min(*x, *y), max(*x, *y)]
@@ -98,13 +99,11 @@ def calibration(rows: Labelled, outputs: Floats) -> bytes:
     return png.getvalue()
 
 
-def thresholds(catches: Catches) -> bytes:
+def thresholds(curve: ThresholdCurve) -> bytes:
     png = io.BytesIO()
-    with _drawn(png) as axes:
-        axes.step(catches.thresholds, catches.recall, color="C0", label="caught (recall)")
-        axes.step(
-            catches.thresholds, catches.precision, "--", color="C4", label="right (precision)"
-        )
+    with _axes_saved_to(png) as axes:
+        axes.step(curve.thresholds, curve.recall, color="C0", label="caught (recall)")
+        axes.step(curve.thresholds, curve.precision, "--", color="C4", label="right (precision)")
         axes.set(xlabel="Threshold", ylabel="Share", ylim=(0, 1.02), xlim=(0, None))
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter(PercentFormatter(1))
@@ -118,7 +117,7 @@ def error_by_period(
     has_classes: bool,
 ) -> bytes:
     png = io.BytesIO()
-    with _drawn(png) as axes:
+    with _axes_saved_to(png) as axes:
         for position, (name, values) in enumerate(errors.items()):
             style = _style(position)
             axes.plot(values, label=name, **style)

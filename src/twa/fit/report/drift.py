@@ -1,4 +1,4 @@
-"""How the values of a column are spread, and how far later ones have moved from that."""
+"""Drift: how far the distribution of a column, the labels or the predictions has moved."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import chdtrc, erf
 
+from twa.data.encoding import ColumnFacts
 from twa.fit.reading.table import Floats
+from twa.fit.report.metrics import LabelledRows
 from twa.fit.report.wording import figure, quoted
+from twa.fit.trees.features import Rows
 
-_BINS, _MOST_CATEGORIES = 10, 30
-_LEAST_SIZE, _CHANCE = 0.1, 1e-4
-_LEAST_IMPORTANCE = 0.05
-"""So that a large drift still shows in a column that seems not to matter."""
+_BINS, _MAX_CATEGORIES = 10, 30
+_MIN_SIZE, _MAX_P_VALUE = 0.1, 1e-4
+_MIN_IMPORTANCE = 0.05
+"""A floor, so that a large drift still shows in a column that seems not to matter."""
 
 
 @dataclass(frozen=True)
@@ -25,27 +28,29 @@ class Values:
 
 @dataclass(frozen=True)
 class Drift:
+    """The drift of one column."""
+
     name: str
     size: float
-    """The share of the rows that would have to change for the spread to be as it was."""
+    """The total variation distance: the share of rows that would have to change to undo it."""
     is_clear: bool
     change: str
-    """In words."""
+    """The largest change, in words."""
 
 
 @dataclass(frozen=True)
-class Spread:
-    """The last bin has the gaps among numbers, or all the other categories."""
+class Distribution:
+    """A column's histogram. The last bin has the gaps of numbers, or all other categories."""
 
     counts: list[int]
     edges: list[float] = field(default_factory=list)
     quantiles: list[float] = field(default_factory=list)
     codes: list[int] = field(default_factory=list)
     names: list[str] | None = None
-    """Those of the `codes`. None for numbers."""
+    """The names of the `codes`, or None for numbers."""
 
     @classmethod
-    def of(cls, values: Values) -> "Spread":
+    def of(cls, values: Values) -> "Distribution":
         if values.names is None:
             known = values.numbers[~np.isnan(values.numbers)]
             levels = np.arange(1, _BINS) / _BINS
@@ -53,7 +58,7 @@ class Spread:
             return cls(_in_ranges(values, edges.tolist()), edges.tolist(), _quantiles(values))
         codes, counts = np.unique(values.numbers.astype(np.int64), return_counts=True)
         commonest = codes[np.argsort(-counts, kind="stable")].tolist()
-        kept = [code for code in commonest if code in values.names][:_MOST_CATEGORIES]
+        kept = [code for code in commonest if code in values.names][:_MAX_CATEGORIES]
         return cls(_in_categories(values, kept), codes=kept, names=[values.names[k] for k in kept])
 
     def drift(self, name: str, later: Values) -> Drift:
@@ -63,7 +68,7 @@ class Spread:
             counts = np.array([self.counts, _in_categories(later, self.codes)])
         before, after = counts / counts.sum(axis=1, keepdims=True)
         size = float(np.abs(after - before).sum() / 2)
-        is_clear = size >= _LEAST_SIZE and _chance_of(counts) < _CHANCE
+        is_clear = size >= _MIN_SIZE and _p_value(counts) < _MAX_P_VALUE
         return Drift(name, size, is_clear, self._change(before, after, later))
 
     def _change(self, before: Floats, after: Floats, later: Values) -> str:
@@ -85,35 +90,82 @@ class Spread:
         return f"most values lay from {was}, and now from {became}"
 
 
-def drift_of_share(name: str, spread: Spread, later: Values) -> Drift:
-    """For classes, where a rare one may double or vanish while few rows change."""
-    drift = spread.drift(name, later)
-    counts = np.array([spread.counts, _in_categories(later, spread.codes)])
+def drift_of_share(name: str, distribution: Distribution, later: Values) -> Drift:
+    """The drift of classes, where a rare one may double or vanish while few rows change."""
+    drift = distribution.drift(name, later)
+    counts = np.array([distribution.counts, _in_categories(later, distribution.codes)])
     before, after = counts / counts.sum(axis=1, keepdims=True)
     has_jumped = (np.maximum(before, after) > 1.5 * np.minimum(before, after)).any()
-    is_clear = drift.is_clear or bool(has_jumped and _chance_of(counts) < _CHANCE)
+    is_clear = drift.is_clear or bool(has_jumped and _p_value(counts) < _MAX_P_VALUE)
     return Drift(name, drift.size, is_clear, drift.change)
 
 
 def drift_of_mean(name: str, mean: float, deviation: float, later: Values) -> Drift:
-    """Where only these two are known of the past. Its size is that for two bell curves."""
+    """The drift from a past of which only the mean and deviation are known, if both are normal."""
     known = later.numbers[~np.isnan(later.numbers)]
     if not len(known):
         return Drift(name, 1.0, True, "it is all gaps")
     shift = abs(known.mean() - mean) / deviation
     size = float(erf(shift / 8**0.5))
-    is_clear = size >= _LEAST_SIZE and chdtrc(1, shift**2 * len(known)) < _CHANCE
+    is_clear = size >= _MIN_SIZE and chdtrc(1, shift**2 * len(known)) < _MAX_P_VALUE
     change = f"the mean went from {figure(mean)} to {figure(known.mean())}"
     return Drift(name, size, bool(is_clear), change)
 
 
+def column_values(columns: Sequence[ColumnFacts], rows: Rows) -> dict[str, Values]:
+    """The values whose drift is watched in each of a table's columns."""
+    found = {}
+    for column, raw in zip(columns, rows.raw.T, strict=True):
+        if column["kind"] == "number":
+            found[column["name"]] = Values(raw.astype(np.float64) + column.get("origin", 0))
+        elif column["kind"] == "category":
+            found[column["name"]] = Values(raw, _names_by_code(column))
+        elif column["kind"] == "words":
+            found |= text_lengths(column["name"], rows.words[column["name"]])
+    return found
+
+
+def text_lengths(name: str, texts: Iterable[str]) -> dict[str, Values]:
+    return {f"{name} (its length)": Values(np.array([len(text) for text in texts], np.float64))}
+
+
+def label_values(rows: LabelledRows) -> Values:
+    return Values(rows.labels, dict(enumerate(rows.classes)) or None)
+
+
+def drift_of_labels(
+    distribution: Distribution, rows: LabelledRows, classes: Sequence[str] | None = None
+) -> Drift:
+    """The drift of the labels. `classes` name the distribution's codes, if not the rows' own."""
+    if not rows.classes:
+        return distribution.drift("the labels", label_values(rows))
+    code_of = {name: code for code, name in enumerate(classes or rows.classes)}
+    codes = np.array([code_of.get(name, -1) for name in rows.classes])[rows.labels]
+    return drift_of_share("the labels", distribution, Values(codes))
+
+
+def prediction_values(
+    outputs: Floats, classes: Sequence[str], positive_class: int | None
+) -> Values:
+    """The predicted number, the positive class's probability, or else the likeliest class."""
+    if len(classes) > 2:
+        return Values(outputs.argmax(axis=1).astype(np.float64), dict(enumerate(classes)))
+    return Values(outputs[:, positive_class or 0])
+
+
+def _names_by_code(column: ColumnFacts) -> dict[int, str]:
+    if "all_values" in column:
+        return dict(enumerate(column["all_values"]))
+    return dict(zip(column["codes"], column["values"], strict=True))
+
+
 def ranked(drifts: Iterable[Drift], importance: Mapping[str, float]) -> list[Drift]:
-    """The clear ones first, and among them those that are large in a column that matters."""
+    """The drifts by urgency: clear ones first, then by size and the column's importance."""
     total = sum(max(0.0, each) for each in importance.values()) or 1.0
 
     def urgency(drift: Drift) -> tuple[bool, float]:
         share = max(0.0, importance.get(drift.name, 0.0)) / total
-        return drift.is_clear, drift.size * (share + _LEAST_IMPORTANCE)
+        return drift.is_clear, drift.size * (share + _MIN_IMPORTANCE)
 
     return sorted(drifts, key=urgency, reverse=True)
 
@@ -124,7 +176,7 @@ def _quantiles(values: Values) -> list[float]:
 
 
 def _in_ranges(values: Values, edges: Sequence[float]) -> list[int]:
-    """Each edge is a bin of its own, since many rows may have just that value."""
+    """The count in each bin. Each edge is a bin too, since many rows may have just that value."""
     bins = sum(np.searchsorted(edges, values.numbers, side) for side in ("left", "right"))
     gaps = 2 * len(edges) + 1
     return np.bincount(np.where(np.isnan(values.numbers), gaps, bins), minlength=gaps + 1).tolist()
@@ -135,9 +187,9 @@ def _in_categories(values: Values, codes: Sequence[int]) -> list[int]:
     return [*counts, len(values.numbers) - sum(counts)]
 
 
-def _chance_of(counts: Floats) -> float:
-    """That two samples of one spread differ so much, by the G-test."""
+def _p_value(counts: Floats) -> float:
+    """The G-test's p-value for two rows of counts coming from one distribution."""
     counts = counts[:, counts.any(axis=0)]
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    misfit = 2 * (counts * np.log(np.maximum(counts, 1) / expected)).sum()
-    return float(chdtrc(max(1, counts.shape[1] - 1), misfit))
+    statistic = 2 * (counts * np.log(np.maximum(counts, 1) / expected)).sum()
+    return float(chdtrc(max(1, counts.shape[1] - 1), statistic))

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from twa.fit.card import ModelCard
 from twa.fit.reading.table import Floats
-from twa.fit.report import charts, measures
-from twa.fit.report.averaging import MEANINGS, Averaging
+from twa.fit.report import charts, metrics
+from twa.fit.report.averaging import MEANINGS, StrategyComparison
 from twa.fit.report.holdout import CONSTANT, MODEL, Holdout
 from twa.fit.report.report import Report, page
 from twa.fit.report.verdicts import verdicts
@@ -19,9 +20,17 @@ _RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 
 def fit_report(
-    holdout: Holdout, averaging: Averaging, label: str, files: Sequence[str], details: Sequence[str]
+    holdout: Holdout,
+    comparison: StrategyComparison,
+    card: ModelCard,
+    label: str,
+    files: Sequence[str],
 ) -> Report:
-    """`details` are sentences on how the saved model was made."""
+    """The verdicts and the page for a holdout. `card` is the saved model's."""
+    how_made = (
+        f"The saved model was trained on all periods with the strategy {card.strategy}, which was "
+        "chosen before the test."
+    )
     rows, outputs, overview = holdout.rows, holdout.outputs[MODEL], holdout.overview
     findings = verdicts(holdout)
     text = page(
@@ -36,10 +45,10 @@ def fit_report(
         calibration=charts.calibration(rows, outputs),
         thresholds=_thresholds(holdout),
         periods=_periods(holdout),
-        averaging=averaging,
-        strategies=[_strategy(averaging, name) for name in averaging.metrics],
-        faults=faults(averaging.metrics["twa"]),
-        details=details,
+        comparison=comparison,
+        strategies=[_strategy(comparison, name) for name in comparison.metrics],
+        faults=faults(comparison.metrics["twa"]),
+        details=[how_made, card.notes.get("reason", "")],
     )
     scores = pd.DataFrame.from_dict(holdout.scores, orient="index")
     return Report(findings, text, scores, holdout.predictions, notes=overview.notes)
@@ -47,13 +56,13 @@ def fit_report(
 
 def _thresholds(holdout: Holdout) -> dict[str, Any] | None:
     rows = holdout.rows
-    if rows.sought is None or len(np.unique(rows.labels)) < 2:
+    if rows.positive_class is None or len(np.unique(rows.labels)) < 2:
         return None
-    catches = measures.catches(rows, holdout.outputs[MODEL], rows.sought)
-    flagged = (catches.right + catches.wrong) / rows.weights.sum()
-    columns = np.array([catches.thresholds, flagged, catches.recall, catches.precision])
-    places = np.unique(np.searchsorted(catches.recall, _RECALLS))
-    return {"chart": charts.thresholds(catches), "rows": columns.T[places].tolist()}
+    curve = metrics.threshold_curve(rows, holdout.outputs[MODEL], rows.positive_class)
+    flagged = (curve.true_positives + curve.false_positives) / rows.weights.sum()
+    columns = np.array([curve.thresholds, flagged, curve.recall, curve.precision])
+    positions = np.unique(np.searchsorted(curve.recall, _RECALLS))
+    return {"chart": charts.thresholds(curve), "rows": columns.T[positions].tolist()}
 
 
 def _periods(holdout: Holdout) -> list[dict[str, Any]]:
@@ -66,16 +75,16 @@ def _periods(holdout: Holdout) -> list[dict[str, Any]]:
             {
                 "title": periods.each[index].title,
                 "rows": len(rows),
-                "scores": measures.scores(rows, holdout.outputs[MODEL][inside]),
+                "scores": metrics.scores(rows, holdout.outputs[MODEL][inside]),
                 "constant": rows.error(holdout.outputs[CONSTANT][inside]),
             }
         )
     return found
 
 
-def _strategy(averaging: Averaging, name: str) -> dict[str, Any]:
-    second = averaging.pooled(name, "accuracy" if averaging.has_classes else "mae")
-    figures = [_over_seeds(averaging.errors(name)), _over_seeds(second)]
+def _strategy(comparison: StrategyComparison, name: str) -> dict[str, Any]:
+    second = comparison.pooled(name, "accuracy" if comparison.has_classes else "mae")
+    figures = [_over_seeds(comparison.errors(name)), _over_seeds(second)]
     return {"name": name, "meaning": MEANINGS.get(name, ""), "figures": figures}
 
 

@@ -1,4 +1,4 @@
-"""What a model and its rivals predicted for the periods that were kept from them."""
+"""The results of a fit's holdout, from which its report is written."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +9,11 @@ import pandas as pd
 from twa.fit.columns.overview import Overview
 from twa.fit.columns.times import time_text
 from twa.fit.reading.table import Floats
-from twa.fit.report import measures
+from twa.fit.report import metrics
 from twa.fit.report.ageing import before_decay
 from twa.fit.report.drift import Drift
-from twa.fit.report.labelled import Labelled
-from twa.fit.report.noise import Contest, Level
+from twa.fit.report.metrics import LabelledRows
+from twa.fit.report.noise import ErrorLevel, PairedTest
 
 MODEL, CONSTANT, TREES = "model", "constant", "trees"
 LEVEL, LAST, SEASON = "recent mean", "last value", "last season"
@@ -21,27 +21,29 @@ LEVEL, LAST, SEASON = "recent mean", "last value", "last season"
 
 @dataclass(frozen=True)
 class Holdout:
+    """The predictions of a model and its baselines for the periods that they never saw."""
+
     overview: Overview
-    rows: Labelled
+    rows: LabelledRows
     outputs: dict[str, Floats]
-    """The model's come first."""
+    """Each predictor's outputs by its name, with the model's first."""
     trained_until: float
-    fresh: Level
-    """On rows of the last periods before the holdout, which were kept out of training."""
+    validation: ErrorLevel
+    """The error on validation rows of the last periods before the holdout."""
     importance: dict[str, float]
-    """By what share the error rises when a column is shuffled, with the largest first."""
+    """The relative rise in error when each column is shuffled, largest first."""
     drifts: list[Drift]
-    """Of the columns, with the most urgent first."""
+    """The columns' drifts, most urgent first."""
     label_drift: Drift
 
     @cached_property
     def scores(self) -> dict[str, dict[str, float]]:
-        return {name: measures.scores(self.rows, each) for name, each in self.outputs.items()}
+        return {name: metrics.scores(self.rows, each) for name, each in self.outputs.items()}
 
     @cached_property
-    def life(self) -> slice:
-        """The rows up to the age at which a refit is advised. They make the model's promise."""
-        return before_decay(self.fresh, self.rows, self.outputs[MODEL])
+    def before_refit(self) -> slice:
+        """The rows up to the age at which a refit is advised. Their error is the promise."""
+        return before_decay(self.validation, self.rows, self.outputs[MODEL])
 
     @property
     def span(self) -> str:
@@ -51,8 +53,8 @@ class Holdout:
     def time_format(self) -> str:
         return self.overview.periods.time_format
 
-    def against(self, rival: str) -> Contest:
-        return Contest.of(self.rows, self.outputs[MODEL], self.outputs[rival])
+    def against(self, baseline: str) -> PairedTest:
+        return PairedTest.of(self.rows, self.outputs[MODEL], self.outputs[baseline])
 
     def title_of(self, name: str) -> str:
         trees = "boosted trees" + (" on the series' history" if LEVEL in self.outputs else "")
@@ -61,7 +63,7 @@ class Holdout:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Each row's time and label, the columns of `twa predict`, and then the rivals'."""
+        """Each row's time and label, the columns of `twa predict`, and then the baselines'."""
         rows, periods, own = self.rows, self.overview.periods, self.outputs[MODEL]
         instants, which = np.unique(rows.instants, return_inverse=True)
         times = np.array([time_text(each, self.time_format) for each in instants], object)
@@ -75,7 +77,7 @@ class Holdout:
             names = [f"p({label})" for label in rows.classes]
         else:
             columns["label"], names = rows.labels, ["prediction", "low", "high"]
-        for rival, outputs in self.outputs.items():
-            prefix = "" if rival == MODEL else f"{rival}: "
+        for baseline, outputs in self.outputs.items():
+            prefix = "" if baseline == MODEL else f"{baseline}: "
             columns |= {prefix + name: each for name, each in zip(names, outputs.T, strict=False)}
         return pd.DataFrame(columns)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from twa.fit.report import measures
+from twa.fit.report import metrics
 from twa.fit.report.wording import Conclusion, figure
 from twa.system.files import write_text
 from twa.system.page import page_text
@@ -18,23 +18,23 @@ from twa.system.page import page_text
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report:
-    """Printing it gives the verdict, and a notebook shows its page."""
+    """A report's findings, page and tables. It prints as its verdict, and shows in a notebook."""
 
     findings: Sequence[Conclusion]
     html: str
     scores: pd.DataFrame
     predictions: pd.DataFrame | None = None
-    """Those on the holdout, for the report of a fit."""
+    """The predictions on the holdout, in the report of a fit."""
     is_refit_due: bool | None = None
-    """For new rows. It is None if they cannot tell."""
+    """Whether the new rows call for a refit, or None if they cannot tell."""
     notes: Sequence[str] = ()
-    """On how the rows were read."""
+    """Notes on how the rows were read."""
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self.findings))
 
     def for_terminal(self, width: int | None) -> str:
-        """With no `width`, as in a log, each finding keeps to one line."""
+        """The findings as wrapped text. With no `width`, as in a log, each keeps to one line."""
         if width is None:
             return str(self)
         return "\n\n".join(textwrap.fill(str(finding), width) for finding in self.findings)
@@ -44,7 +44,7 @@ class Report:
         write_text(Path(path), self.html)
 
     def _repr_html_(self) -> str:
-        """In a frame, so that the page's styles and the notebook's stay apart."""
+        """The page in a frame, so that its styles and the notebook's stay apart."""
         return (
             f'<iframe sandbox srcdoc="{html.escape(self.html)}" title="Report" '
             'style="width: 100%; height: 48rem; border: 0"></iframe>'
@@ -53,13 +53,13 @@ class Report:
 
 def page(template: str, title: str, **values: Any) -> str:
     folder = Path(__file__).with_name("templates")
-    helpers = {"figure": figure, "shown": _shown, "titles": measures.TITLES}
+    helpers = {"figure": figure, "shown": _shown, "titles": metrics.TITLES}
     return page_text(folder / template, title, **helpers, **values)
 
 
 def _shown(key: str, score: float) -> str:
     if not figure(score):
         return ""
-    if key in measures.SHARES:
+    if key in metrics.SHARES:
         return f"{score:.1%}"
     return f"{score:.3f}" if key in ("auc", "average_precision") else figure(score)

@@ -9,8 +9,8 @@ import pandas as pd
 from twa.fit.columns.periods import Periods, calendar_names, calendar_starts
 from twa.fit.columns.times import time_text
 from twa.fit.reading.table import Floats, Mask
-from twa.fit.report import charts, measures
-from twa.fit.report.later import Scored, which_is_better
+from twa.fit.report import charts, metrics
+from twa.fit.report.refit_advice import ScoredModel, which_is_better
 from twa.fit.report.report import Report, page
 
 FIRST_COLUMNS = ["model", "period", "rows", "trained_on"]
@@ -19,9 +19,13 @@ _ALL_NEW, _PROMISED = "all new rows", "promised"
 
 
 def score_report(
-    models: Sequence[Scored], periods: Periods, label: str, files: Sequence[str], notes: list[str]
+    models: Sequence[ScoredModel],
+    periods: Periods,
+    label: str,
+    files: Sequence[str],
+    notes: list[str],
 ) -> Report:
-    """Its table has the scores or, with no labels, the drift."""
+    """The report on new rows. Its table has the scores or, with no labels, the drift."""
     rows = models[0].rows
     newest = max(models, key=lambda model: model.trained_until)
     found = [which_is_better(models), *(each for model in models for each in model.findings())]
@@ -35,7 +39,7 @@ def score_report(
         findings=findings,
         models=list(zip(models, lines, strict=True)),
         rows=rows,
-        keys=[key for key in measures.TITLES if lines[0] and key in lines[0][0]],
+        keys=[key for key in metrics.TITLES if lines[0] and key in lines[0][0]],
         chart=_chart(models, by_period) if len(rows) else None,
         notes=notes,
     )
@@ -45,8 +49,8 @@ def score_report(
     return Report(findings, text, table, is_refit_due=_is_refit_due(models), notes=notes)
 
 
-def _is_refit_due(models: Sequence[Scored]) -> bool | None:
-    """Not while one of the models is fit to keep."""
+def _is_refit_due(models: Sequence[ScoredModel]) -> bool | None:
+    """Whether every model is due for a refit. None if none is to be kept, but some are in doubt."""
     answers = [model.advice[0] for model in models]
     if False in answers:
         return False
@@ -54,7 +58,7 @@ def _is_refit_due(models: Sequence[Scored]) -> bool | None:
 
 
 def _by_period(instants: Floats, periods: Periods) -> dict[str, Mask]:
-    """The model's own kind of period, carried on."""
+    """A mask of the rows in each period, by title. The periods continue the model's own."""
     if periods.unit == "value" or periods.unit == "share":
         times = periods.time_of(instants)
         masks = [times == time for time in np.unique(times)]
@@ -63,7 +67,7 @@ def _by_period(instants: Floats, periods: Periods) -> dict[str, Mask]:
     return {calendar_names(start, periods.unit)[1]: starts == start for start in np.unique(starts)}
 
 
-def _lines(model: Scored, by_period: dict[str, Mask]) -> list[dict[str, Any]]:
+def _lines(model: ScoredModel, by_period: dict[str, Mask]) -> list[dict[str, Any]]:
     lines = []
     for title, inside in (by_period | {_ALL_NEW: model.is_new}).items():
         if inside.any():
@@ -71,15 +75,15 @@ def _lines(model: Scored, by_period: dict[str, Mask]) -> list[dict[str, Any]]:
             first = [model.name, title, len(rows), int((inside & ~model.is_new).sum())]
             lines.append(
                 dict(zip(FIRST_COLUMNS, first, strict=True))
-                | measures.scores(rows, model.outputs[inside])
-                | {"constant": rows.error(model.guesses(rows))}
+                | metrics.scores(rows, model.outputs[inside])
+                | {"constant": rows.error(model.constant_outputs(rows))}
             )
     if model.record:
         lines.append({"model": model.name, "period": _PROMISED, **model.record.scores})
     return lines
 
 
-def _drift(models: Sequence[Scored]) -> pd.DataFrame:
+def _drift(models: Sequence[ScoredModel]) -> pd.DataFrame:
     lines = [
         (model.name, drift.name, drift.size, drift.is_clear, drift.change)
         for model in models
@@ -88,7 +92,7 @@ def _drift(models: Sequence[Scored]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=DRIFT_COLUMNS)
 
 
-def _chart(models: Sequence[Scored], by_period: dict[str, Mask]) -> bytes:
+def _chart(models: Sequence[ScoredModel], by_period: dict[str, Mask]) -> bytes:
     errors, promises = {}, {}
     for number, model in enumerate(models, 1):
         name = f"model {number}" if models[1:] else "model"

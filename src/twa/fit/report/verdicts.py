@@ -1,25 +1,25 @@
-"""What a holdout tells the user to do."""
+"""The verdicts of a fit: whether the model is useful, how long it lasts, and what drifted."""
 
 from collections.abc import Sequence
 
 from twa.fit.reading.table import counted
-from twa.fit.report.ageing import bands_of, level_in, onset
+from twa.fit.report.ageing import age_bands, decay_onset, level_in
 from twa.fit.report.drift import Drift
 from twa.fit.report.holdout import CONSTANT, MODEL, Holdout
-from twa.fit.report.labelled import Labelled
-from twa.fit.report.noise import Level
+from twa.fit.report.metrics import LabelledRows
+from twa.fit.report.noise import ErrorLevel
 from twa.fit.report.wording import Conclusion, compared, duration, figure, quoted
 from twa.scores.intervals import COVERAGE
 
 _SLIGHT = 0.02
-"""A smaller share of the error is not worth a model."""
-_MOST_NAMED = 3
+"""The relative fall in error below which a model is only slightly better than a constant."""
+_MAX_NAMED = 3
 
 
 def verdicts(holdout: Holdout) -> list[Conclusion]:
     found = [
         _usefulness(holdout),
-        _simpler_rivals(holdout),
+        _against_baselines(holdout),
         _lifetime(holdout),
         on_intervals(holdout.scores[MODEL]),
         on_drift(holdout.drifts, [holdout.label_drift]),
@@ -27,29 +27,29 @@ def verdicts(holdout: Holdout) -> list[Conclusion]:
     return [finding for finding in found if finding]
 
 
-def error_name(rows: Labelled) -> str:
+def error_name(rows: LabelledRows) -> str:
     return "error (log loss)" if rows.classes else "error (RMSE)"
 
 
 def _usefulness(holdout: Holdout) -> Conclusion:
-    contest, rows = holdout.against(CONSTANT), holdout.rows
+    test, rows = holdout.against(CONSTANT), holdout.rows
     guess = "how common each label was" if rows.classes else "the past's mean"
     evidence = (
         f"It was tested on {counted(len(rows), 'row')} of {holdout.span}, which it had not seen. "
         f"Compared with a constant guess, which always gives {guess}, its {error_name(rows)} is "
-        f"{compared(contest.ours, contest.theirs)}. {_other_scores(holdout)}"
+        f"{compared(test.ours, test.theirs)}. {_other_scores(holdout)}"
     )
-    if contest.is_lost:
+    if test.is_worse:
         return Conclusion(
             "Do not use this model: it is worse than a constant guess.", evidence, "bad"
         )
-    if not contest.is_won:
+    if not test.is_better:
         cause = "That difference could be chance."
         if not rows.are_enough:
             cause = f"There are too few rows{' of a second label' if rows.classes else ''} to tell."
         headline = "The holdout cannot tell whether this model beats a constant guess."
         return Conclusion(headline, f"{evidence} {cause} Do not rely on it yet.", "warn")
-    if contest.ours > (1 - _SLIGHT) * contest.theirs:
+    if test.ours > (1 - _SLIGHT) * test.theirs:
         return Conclusion(
             "The model is only slightly better than a constant guess.", evidence, "warn"
         )
@@ -67,43 +67,41 @@ def _other_scores(holdout: Holdout) -> str:
     return f"{auc} In accuracy {accuracy}"
 
 
-def _simpler_rivals(holdout: Holdout) -> Conclusion | None:
-    rivals = [name for name in holdout.outputs if name not in (MODEL, CONSTANT)]
-    if not rivals:
+def _against_baselines(holdout: Holdout) -> Conclusion | None:
+    baselines = [name for name in holdout.outputs if name not in (MODEL, CONSTANT)]
+    if not baselines:
         return None
-    best = min(rivals, key=lambda name: holdout.rows.error(holdout.outputs[name]))
-    contest, title = holdout.against(best), holdout.title_of(best)
-    evidence = (
-        f"Compared with {title}, the model's error is {compared(contest.ours, contest.theirs)}."
-    )
-    if contest.is_lost:
+    best = min(baselines, key=lambda name: holdout.rows.error(holdout.outputs[name]))
+    test, title = holdout.against(best), holdout.title_of(best)
+    evidence = f"Compared with {title}, the model's error is {compared(test.ours, test.theirs)}."
+    if test.is_worse:
         return Conclusion("A simpler rival did better.", evidence, "warn")
-    if not contest.is_won:
+    if not test.is_better:
         return Conclusion("A simpler rival may be as good.", f"{evidence} That could be chance.")
-    subject = "every simpler rival" if rivals[1:] else title
-    is_useful = holdout.against(CONSTANT).is_won
+    subject = "every simpler rival" if baselines[1:] else title
+    is_useful = holdout.against(CONSTANT).is_better
     return Conclusion(f"It beats {subject}.", evidence, "good") if is_useful else None
 
 
 def _lifetime(holdout: Holdout) -> Conclusion | None:
-    rows, outputs, fresh = holdout.rows, holdout.outputs[MODEL], holdout.fresh
-    bands, whole = bands_of(rows), Level.of(rows, outputs)
+    rows, outputs, validation = holdout.rows, holdout.outputs[MODEL], holdout.validation
+    bands, whole = age_bands(rows), ErrorLevel.of(rows, outputs)
     first = level_in(rows, outputs, bands[0])
 
     def age(row: int) -> str:
         return duration(rows.instants[row] - holdout.trained_until, holdout.time_format)
 
-    def error(level: Level) -> str:
+    def error(level: ErrorLevel) -> str:
         return figure(level.error.value)
 
-    start = f"Its error was {error(fresh)} on unseen rows from its own time"
-    if (end := holdout.life.stop) < len(rows):
+    start = f"Its error was {error(validation)} on unseen rows from its own time"
+    if (end := holdout.before_refit.stop) < len(rows):
         lasts = age(end - 1)
         young, old = (level_in(rows, outputs, part) for part in (slice(end), slice(end, None)))
         evidence = f"{start}, {error(young)} up to an age of {lasts}, and {error(old)} after."
-        sooner = ", or sooner" if young.seems_worse_than(fresh) else ""
+        sooner = ", or sooner" if young.seems_worse_than(validation) else ""
         return Conclusion(f"It decays: refit it after about {lasts}{sooner}.", evidence, "warn")
-    if onset(fresh, rows, outputs, bands):
+    if decay_onset(validation, rows, outputs, bands):
         return Conclusion(
             "It decays at once, so the holdout cannot tell how long a refit would last.",
             f"{start}, and {error(first)} within {age(bands[0].stop - 1)} after"
@@ -114,16 +112,18 @@ def _lifetime(holdout: Holdout) -> Conclusion | None:
         )
 
     evidence = f"{start}, and {error(whole)} in the {age(-1).removeprefix('1 ')} after."
-    if not holdout.against(CONSTANT).is_won:  # Then there is nothing that could last.
-        if fresh.relative.value >= 1 or not whole.relative.is_clearly_above(fresh.relative):
+    if not holdout.against(CONSTANT).is_better:  # Then there is nothing that could last.
+        if validation.relative.value >= 1 or not whole.relative.is_clearly_above(
+            validation.relative
+        ):
             return None
         return Conclusion(
             "It decays: it has lost its lead over a constant.",
-            f"Its error was {fresh.relative.value:.2f} times the best constant's on unseen rows "
-            f"from its own time, and {whole.relative.value:.2f} times on the holdout.",
+            f"Its error was {validation.relative.value:.2f} times the best constant's on unseen "
+            f"rows from its own time, and {whole.relative.value:.2f} times on the holdout.",
             "warn",
         )
-    if whole.may_be_much_worse_than(fresh):
+    if whole.may_be_much_worse_than(validation):
         cause = "Noise, or labels that vary more than they did, could hide a decay."
         advice = "Check each new period with twa score."
         return Conclusion(
@@ -150,10 +150,10 @@ def on_intervals(scores: dict[str, float]) -> Conclusion | None:
 
 
 def on_drift(columns: Sequence[Drift], others: Sequence[Drift]) -> Conclusion | None:
-    """`others` are the labels and the predictions."""
+    """The verdict on drift. `others` are the drifts of the labels and the predictions."""
     moved, also = ([each for each in drifts if each.is_clear] for drifts in (columns, others))
-    sentences = [f"In {quoted(each.name)}, {each.change}." for each in moved[:_MOST_NAMED]]
-    if more := moved[_MOST_NAMED:]:
+    sentences = [f"In {quoted(each.name)}, {each.change}." for each in moved[:_MAX_NAMED]]
+    if more := moved[_MAX_NAMED:]:
         sentences.append(f"{counted(len(more), 'other column')} drifted too.")
     sentences += [f"In {each.name}, {each.change}." for each in also]
     if moved:

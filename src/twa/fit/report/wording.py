@@ -12,19 +12,21 @@ _UNITS = {"year": YEAR, "month": YEAR / 12, "week": 7 * DAY, "day": DAY, "hour":
 
 @dataclass(frozen=True)
 class Conclusion:
+    """One finding of a report."""
+
     headline: str
     """The answer in a few words."""
     evidence: str = ""
     tone: Literal["good", "warn", "bad", ""] = ""
 
     def __str__(self) -> str:
-        """A control character from a user's cell would act on the terminal."""
+        """The finding as text, without control characters, which would act on the terminal."""
         text = f"{self.headline} {self.evidence}".strip()
         return "".join(character if character.isprintable() else " " for character in text)
 
 
 def figure(number: float) -> str:
-    """With three digits that count, or all those before the point."""
+    """A number with three significant digits, or with all those before the point."""
     if not math.isfinite(number):
         return ""
     if number and not 1e-5 <= abs(number) < 1e15:
@@ -34,7 +36,7 @@ def figure(number: float) -> str:
 
 
 def compared(ours: float, theirs: float) -> str:
-    """As in "12% lower", with both figures."""
+    """A comparison such as "12% lower", followed by both figures."""
     both = f"({figure(ours)} against {figure(theirs)})"
     if not theirs or ours >= 2 * theirs:
         return f"{f'{ours / theirs:,.1f} times as high' if theirs else 'higher'} {both}"

@@ -1,5 +1,6 @@
-"""Boosted trees and simple rules beside a table's network, and their shares in its predictions.
+"""Boosted trees and simple rules, which join a table's network in an ensemble.
 
-`committee` predicts, with `links`, `features`, `effects`, `history`, `forest` and `packing`.
-Exported models carry copies of those, so they need only numpy. The other modules fit.
+Predicting needs `committee`, `links`, `features`, `effects`, `history`, `forest` and `packing`.
+Exported models carry copies of those, so they import no library but numpy. Fitting starts in
+`members`, which calls `boosting`, `ridge` and `series`.
 """

@@ -1,4 +1,4 @@
-"""The network, two forests and some simple rules, each with its share in a prediction."""
+"""An ensemble of the network, two forests and some simple rules, each with a share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,24 +9,30 @@ from twa.data.encoding import ColumnFacts, Matrix
 from twa.fit.trees.effects import Effect, terms_of
 from twa.fit.trees.features import Rows, features
 from twa.fit.trees.forest import Forest, Splits
-from twa.fit.trees.history import History, Recalled, series_keys
+from twa.fit.trees.history import History, LagFeatures, series_keys
 from twa.fit.trees.links import Floats, Link
 from twa.fit.trees.packing import packed, unpacked
 
+# The members' names. Saved models hold them, and users read them.
 NETWORK = "the network"
-CORRECTED = "the network with trees"
-TREES = "trees alone"
+NETWORK_WITH_TREES = "the network with trees"
+TREES_ALONE = "trees alone"
 CONSTANT = "a constant"
-LEVEL, LAST, SEASON = "each series' recent mean", "each series' last value", "its last season"
+RECENT_MEAN = "each series' recent mean"
+LAST_VALUE = "each series' last value"
+LAST_SEASON = "its last season"
 _SMOOTHING = 0.02
-"""Means from a series' past move so far towards the constant, so that none is certain or zero."""
+"""How far a series' past means move towards the constant, so that none is certain or zero."""
 
 
 @dataclass(frozen=True)
 class Committee:
+    """The fitted members and their shares. The caller runs the network, and passes its outputs."""
+
     columns: Sequence[ColumnFacts]
     link: Link
     constant: Floats
+    """The mean target of the training rows."""
     eras: Floats
     effects: Sequence[Effect]
     history: History | None
@@ -34,69 +40,67 @@ class Committee:
     shares: Mapping[str, float]
 
     def __call__(self, network: Floats, rows: Rows) -> Floats:
-        """From the network's probabilities or numbers to the committee's."""
-        opinions = self.opinions(self.link.from_users(network), rows)
-        blended = np.sum([share * opinions[name] for name, share in self.shares.items()], axis=0)
+        """The ensemble's probabilities or numbers, given the network's."""
+        predictions = self.predictions(self.link.from_users(network), rows)
+        blended = np.sum([share * predictions[name] for name, share in self.shares.items()], axis=0)
         return self.link.for_users(blended)
 
-    def opinions(self, network: Floats, rows: Rows) -> dict[str, Floats]:
-        """Each member's expectations."""
-        opinions = {NETWORK: network, CONSTANT: np.tile(self.constant, (len(network), 1))}
+    def predictions(self, network: Floats, rows: Rows) -> dict[str, Floats]:
+        """Each member's predictions by its name. They and `network` are the link's expectations."""
+        predictions = {NETWORK: network, CONSTANT: np.tile(self.constant, (len(network), 1))}
         effects = [
             effect(terms_of(self.columns[effect.place], effect.place, rows), len(network))
             for effect in self.effects
         ]
-        recalled = None
+        lags = None
         if self.history:
-            keys, origins = (
-                series_keys(self.columns, rows.raw),
-                self.history.last_times(rows.instants),
-            )
-            recalled = self.history.recalled(keys, rows.instants, origins)
-            opinions[LEVEL] = level = _where_known(recalled.level, network)
-            opinions[LAST] = _where_known(recalled.spans[0], network)
-            opinions[SEASON] = _where_known((recalled.seasons or [level])[0], level)
+            keys = series_keys(self.columns, rows.raw)
+            origins = self.history.last_times(rows.instants)
+            lags = self.history.lags(keys, rows.instants, origins)
+            predictions[RECENT_MEAN] = level = _fill_gaps(lags.level, network)
+            predictions[LAST_VALUE] = _fill_gaps(lags.spans[0], network)
+            predictions[LAST_SEASON] = _fill_gaps((lags.seasons or [level])[0], level)
         for name, forest in self.forests.items():
-            starts, inputs = self.starts_and_inputs(name, network, rows, effects, recalled)
-            opinions[name] = self.link.expectations(starts + forest(inputs))
-        return opinions
+            base_scores, inputs = self.base_scores_and_inputs(name, network, rows, effects, lags)
+            predictions[name] = self.link.expectations(base_scores + forest(inputs))
+        return predictions
 
-    def starts_and_inputs(
+    def base_scores_and_inputs(
         self,
         name: str,
         network: Floats,
         rows: Rows,
         effects: Sequence[Floats],
-        recalled: Recalled | None,
+        lags: LagFeatures | None,
     ) -> tuple[Floats, Matrix]:
-        """The scores that a forest adds to, and what it reads, in fitting as in predicting."""
+        """The scores that a forest adds to, and its inputs, in fitting as in predicting."""
         inputs = [features(self.columns, rows), *effects]
-        starts = self.link.scores(np.tile(self.constant, (len(network), 1)))
-        if name == CORRECTED:
-            starts = self.link.scores(network)
+        base_scores = self.link.scores(np.tile(self.constant, (len(network), 1)))
+        if name == NETWORK_WITH_TREES:
+            base_scores = self.link.scores(network)
             inputs.append(np.searchsorted(self.eras, rows.instants)[:, None])
-        elif recalled:
-            level = self._scores_of_means(recalled.level)
-            inputs += [level, recalled.circumstances]
-            inputs += [self._scores_of_means(each) - level for each in recalled.spans]
-            for season, its_level in zip(recalled.seasons, recalled.seasons_levels, strict=True):
-                inputs.append(self._scores_of_means(season) - self._scores_of_means(its_level))
-            if self.link.is_number:
-                starts = _where_known(level, self.link.scores(network))
-        return sum(effects, starts), np.hstack([*inputs, starts[:, :1]], dtype=np.float32)
+        elif lags:
+            level = self._scores_of_means(lags.level)
+            inputs += [level, lags.context]
+            inputs += [self._scores_of_means(each) - level for each in lags.spans]
+            for season, season_level in zip(lags.seasons, lags.season_levels, strict=True):
+                inputs.append(self._scores_of_means(season) - self._scores_of_means(season_level))
+            if self.link.is_regression:
+                base_scores = _fill_gaps(level, self.link.scores(network))
+        return sum(effects, base_scores), np.hstack([*inputs, base_scores[:, :1]], dtype=np.float32)
 
     def _scores_of_means(self, means: Floats) -> Floats:
-        if self.link.is_number:
+        if self.link.is_regression:
             return self.link.scores(means)
         return self.link.scores(means + _SMOOTHING * (self.constant - means))
 
-    def without_idle_members(self) -> "Committee":
-        """It predicts the same, and sooner."""
+    def pruned(self) -> "Committee":
+        """The same ensemble without the forests that have no share, which is faster."""
         forests = {name: each for name, each in self.forests.items() if name in self.shares}
         return replace(self, forests=forests, effects=self.effects if forests else [])
 
     def to_bytes(self) -> bytes:
-        """All but the columns and the link, which a model's card has."""
+        """The ensemble as an .npz file, but for the columns and the link, which the card has."""
         state = {
             "constant": self.constant,
             "eras": self.eras,
@@ -123,5 +127,5 @@ class Committee:
         return cls(columns, link, constant, eras, effects, history, forests, shares)
 
 
-def _where_known(values: Floats, otherwise: Floats) -> Floats:
+def _fill_gaps(values: Floats, otherwise: Floats) -> Floats:
     return np.where(np.isnan(values), otherwise, values)

@@ -1,4 +1,4 @@
-"""What trees are given of a row's own columns and time."""
+"""The trees' inputs that come from a row's own columns and time."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,14 +11,16 @@ from twa.data.encoding import ColumnFacts, Matrix, is_for_trees
 from twa.fit.trees.links import Floats
 
 _STEPS = {"day": 48, "week": 7, "year": 24}
-"""In each cycle. Finer ones would let trees learn single days of the past by heart."""
+"""The number of steps in each cycle. Finer ones would let trees memorise single days."""
 _ERAS = 12
 
 
 @dataclass(frozen=True)
 class Rows:
+    """Some rows' encoded columns, times and texts."""
+
     raw: Matrix
-    """See `twa.data.encoding`."""
+    """The columns before scaling, as in `twa.data.encoding`."""
     instants: Floats
     words: Mapping[str, NDArray[np.object_]]
 
@@ -27,8 +29,8 @@ class Rows:
         return Rows(self.raw[kept], self.instants[kept], words)
 
 
-def category_places(columns: Sequence[ColumnFacts]) -> list[int]:
-    """In a raw row, of those that trees split by their codes."""
+def category_positions(columns: Sequence[ColumnFacts]) -> list[int]:
+    """The positions in a raw row of the categories that trees split by their codes."""
     return [
         place
         for place, column in enumerate(columns)
@@ -45,12 +47,12 @@ def eras_of(instants: Floats) -> Floats:
 
 
 def features(columns: Sequence[ColumnFacts], rows: Rows) -> NDArray[Any]:
-    """The categories come first. A cycle is there if the network's rows showed it."""
+    """The categories, the numbers, and the phase of each cycle that the network's rows showed."""
     numbers = [place for place, column in enumerate(columns) if column["kind"] == "number"]
     phases = [
         np.floor(rows.raw[:, place] * _STEPS[column["name"]] + 1e-4)
         for place, column in enumerate(columns)
         if column.get("harmonics")
     ]
-    own = rows.raw[:, category_places(columns) + numbers]
+    own = rows.raw[:, category_positions(columns) + numbers]
     return np.column_stack([own, *phases])

@@ -10,35 +10,37 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_LEAVES = 31
-ALL_LEAVES = 2**MOST_LEAVES - 1
+MAX_LEAVES = 31
+ALL_LEAVES = 2**MAX_LEAVES - 1
 _CELLS_AT_ONCE = 2**16
-"""Rows times trees. So many stay in the processor's cache."""
+"""The rows times trees of one step, few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class Splits:
-    """What all the trees ask of one input."""
+    """All the trees' splits on one input."""
 
     place: int
     edges: NDArray[np.float64]
-    """They cut its values into bins. The last is infinity, and NaN falls past it."""
+    """The upper edges of the input's bins. The last is infinity, and NaN falls past it."""
     allowed: NDArray[np.int32]
-    """For each bin and tree, the leaves that are not ruled out."""
+    """A bit mask for each bin and tree, of the leaves that are not ruled out."""
 
 
 @dataclass(frozen=True)
 class Forest:
+    """A sum of trees."""
+
     splits: Sequence[Splits]
     leaves: NDArray[np.float64]
-    """Their values, of the shape (rounds, outputs, bits)."""
+    """The leaves' values, of the shape (rounds, outputs, bits)."""
 
     def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float64]:
-        """What it adds to each row's scores."""
+        """The amount that the trees add to each row's scores."""
         rounds, outputs, _ = self.leaves.shape
         trees = rounds * outputs
         bins = [np.searchsorted(each.edges, inputs[:, each.place]) for each in self.splits]
-        before_first_leaves = np.arange(trees) * MOST_LEAVES - 1
+        before_first_leaves = np.arange(trees) * MAX_LEAVES - 1
         sums = np.empty((len(inputs), outputs))
         step = 1 + _CELLS_AT_ONCE // max(trees, 1)
         for start in range(0, len(inputs), step):

@@ -1,4 +1,4 @@
-"""The scale on which trees add to a prediction.
+"""Link functions: the scale on which trees add to a prediction, and the loss on that scale.
 
 An *expectation* is a row of class probabilities, or a number in units of about 1. A *score* is the
 same on the link's scale, where any sum is a valid prediction.
@@ -13,16 +13,18 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 _TINY = 1e-7
-_LEAST_AMOUNT = 1e-3
-"""As a share of the mean label. It stands in for zero, which has no logarithm."""
-_LONGEST_LOG_STEP = 3.0
-"""Newton's step for a rare class or a tiny amount can overshoot without end."""
+_MIN_AMOUNT = 1e-3
+"""The stand-in for zero, which has no logarithm, as a share of the mean label."""
+_MAX_LOG_STEP = 3.0
+"""A cap on Newton's step, which for a rare class or a tiny amount can overshoot without end."""
 
 
 @dataclass(frozen=True)
 class Linear:
-    is_number: ClassVar[bool] = True
-    longest_step: ClassVar[float] = np.inf
+    """The identity link with squared error, for standardised numbers."""
+
+    is_regression: ClassVar[bool] = True
+    max_step: ClassVar[float] = np.inf
     centre: float
     scale: float
     least: float | None
@@ -44,8 +46,8 @@ class Linear:
     def expectations(self, scores: Floats) -> Floats:
         return scores
 
-    def curvatures(self, expectations: Floats) -> Floats:
-        """The loss's second derivative by the score. Its first is expectation less target."""
+    def hessians(self, expectations: Floats) -> Floats:
+        """The loss's second derivative by the score. The first is expectation less target."""
         return np.ones_like(expectations)
 
     def losses(self, expectations: Floats, targets: Floats) -> Floats:
@@ -54,17 +56,17 @@ class Linear:
 
 @dataclass(frozen=True)
 class Logarithmic(Linear):
-    """For a skewed amount, with Poisson's loss. `centre` is 0 and `scale` the mean label."""
+    """The log link with Poisson's loss, for skewed amounts. `scale` is the mean label."""
 
-    longest_step: ClassVar[float] = _LONGEST_LOG_STEP
+    max_step: ClassVar[float] = _MAX_LOG_STEP
 
     def scores(self, expectations: Floats) -> Floats:
-        return np.log(np.maximum(expectations, _LEAST_AMOUNT))
+        return np.log(np.maximum(expectations, _MIN_AMOUNT))
 
     def expectations(self, scores: Floats) -> Floats:
         return np.exp(scores)
 
-    def curvatures(self, expectations: Floats) -> Floats:
+    def hessians(self, expectations: Floats) -> Floats:
         return expectations
 
     def losses(self, expectations: Floats, targets: Floats) -> Floats:
@@ -73,8 +75,10 @@ class Logarithmic(Linear):
 
 @dataclass(frozen=True)
 class ManyClasses:
-    is_number: ClassVar[bool] = False
-    longest_step: ClassVar[float] = _LONGEST_LOG_STEP
+    """The softmax link with log loss."""
+
+    is_regression: ClassVar[bool] = False
+    max_step: ClassVar[float] = _MAX_LOG_STEP
     count: int
 
     def targets(self, labels: NDArray[Any]) -> Floats:
@@ -93,7 +97,7 @@ class ManyClasses:
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def curvatures(self, expectations: Floats) -> Floats:
+    def hessians(self, expectations: Floats) -> Floats:
         return expectations * (1 - expectations)
 
     def losses(self, expectations: Floats, targets: Floats) -> Floats:
@@ -102,7 +106,7 @@ class ManyClasses:
 
 @dataclass(frozen=True)
 class TwoClasses(ManyClasses):
-    """Only the second's probability is kept, which halves the trees."""
+    """The logit link. Only the second class's probability is kept, which halves the trees."""
 
     def from_users(self, outputs: Floats) -> Floats:
         return outputs[:, 1:]
@@ -121,7 +125,7 @@ Link = Linear | ManyClasses
 
 
 def link_for(classes: int, label_scale: Mapping[str, Any]) -> Link:
-    """`label_scale` has the fields of the network's `Regression`, if there are no classes."""
+    """The link for a task. Without classes, `label_scale` has the fields of a `Regression`."""
     if classes:
         return TwoClasses(2) if classes == 2 else ManyClasses(classes)
     if label_scale["skewed_up_to"]:

@@ -1,4 +1,4 @@
-"""Fitting every member of a committee on the rows up to one time."""
+"""Fitting every member of an ensemble on the rows up to one time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,105 +7,97 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twa.data.encoding import ColumnFacts, is_for_trees
-from twa.fit.trees.chronicle import history_of
-from twa.fit.trees.committee import CORRECTED, TREES, Committee
+from twa.fit.trees.boosting import Examples, fit_forest
+from twa.fit.trees.committee import NETWORK_WITH_TREES, TREES_ALONE, Committee
 from twa.fit.trees.effects import Effect, Indices, terms_of
-from twa.fit.trees.features import Rows, category_places, eras_of
-from twa.fit.trees.growing import Lessons, grow
-from twa.fit.trees.history import History, Recalled, series_keys
+from twa.fit.trees.features import Rows, category_positions, eras_of
+from twa.fit.trees.history import series_keys
 from twa.fit.trees.links import Floats, Link
-from twa.fit.trees.ridge import learn_effect
+from twa.fit.trees.ridge import fit_effect
+from twa.fit.trees.series import build_history, lags_from_random_origins
 
-MOST_LESSONS = 150_000
-"""Rows that a forest learns from. Effects and histories use all rows."""
-_FEWEST_SERIES_LESSONS, _MOST_REPEATS = 40_000, 3
-"""A small table's rows are repeated, each time with another origin."""
+MAX_TRAIN_ROWS = 150_000
+"""The most rows that a forest is fitted on. Effects and histories use all rows."""
+_MIN_SERIES_ROWS, _MAX_REPEATS = 40_000, 3
+"""The size up to which a table of series is repeated, each time with other origins."""
 
 
 @dataclass(frozen=True)
-class Past:
+class TrainingSet:
     """Rows in order of time, with their targets and a network's expectations."""
 
     rows: Rows
     targets: Floats
-    weights: Floats
+    sample_weight: Floats
     network: Floats
-    is_held_out: NDArray[np.bool_]
-    """From the network's training. They tell the trees when to stop."""
+    is_validation: NDArray[np.bool_]
+    """The network's validation rows, which the trees use for early stopping."""
 
 
 def fit_members(
     columns: Sequence[ColumnFacts],
-    past: Past,
+    data: TrainingSet,
     link: Link,
     horizon: float,
     seed: int,
 ) -> Committee:
-    """It has no shares yet. `horizon` is how far past its rows it will be used."""
-    effects, unseen_effects = _learn_effects(columns, past, link)
+    """An ensemble without shares. `horizon` is how far past its rows it will be used."""
+    effects, out_of_fold_effects = _fit_effects(columns, data, link)
     history = None
     if any(column.get("is_series") for column in columns):
-        keys = series_keys(columns, past.rows.raw)
+        keys = series_keys(columns, data.rows.raw)
         are_dates = any(column["kind"] == "cycle" for column in columns)
-        history = history_of(keys, past.rows.instants, past.targets, are_dates)
-    constant = np.average(past.targets, axis=0, weights=past.weights)
-    eras = eras_of(past.rows.instants)
-    committee = Committee(columns, link, constant, eras, effects, history, {}, {})
+        history = build_history(keys, data.rows.instants, data.targets, are_dates)
+    constant = np.average(data.targets, axis=0, weights=data.sample_weight)
+    eras = eras_of(data.rows.instants)
+    ensemble = Committee(columns, link, constant, eras, effects, history, {}, {})
 
-    grown = {}
-    for name in CORRECTED, TREES:
+    forests = {}
+    for name in NETWORK_WITH_TREES, TREES_ALONE:
         generator = np.random.default_rng(seed)
-        series = history if name == TREES else None
-        chosen = _chosen_rows(past, generator, is_repeated=series is not None)
-        rows = past.rows.only(chosen)
-        recalled = None
+        series = history if name == TREES_ALONE else None
+        chosen = _training_rows(data, generator, is_repeated=series is not None)
+        rows = data.rows.only(chosen)
+        lags = None
         if series:
             keys = series_keys(columns, rows.raw)
-            recalled = as_if_ahead(series, keys, rows.instants, horizon, generator)
-        starts, inputs = committee.starts_and_inputs(
-            name, past.network[chosen], rows, [each[chosen] for each in unseen_effects], recalled
+            lags = lags_from_random_origins(series, keys, rows.instants, horizon, generator)
+        base_scores, inputs = ensemble.base_scores_and_inputs(
+            name, data.network[chosen], rows, [each[chosen] for each in out_of_fold_effects], lags
         )
-        lessons = Lessons(inputs, starts, past.targets[chosen], past.weights[chosen])
-        is_check = past.is_held_out[chosen]
-        categories = len(category_places(columns))
-        grown[name] = grow(lessons.only(~is_check), lessons.only(is_check), categories, link, seed)
-    return replace(committee, forests=grown)
+        examples = Examples(inputs, base_scores, data.targets[chosen], data.sample_weight[chosen])
+        is_validation = data.is_validation[chosen]
+        train, valid = examples.only(~is_validation), examples.only(is_validation)
+        categories = len(category_positions(columns))
+        forests[name] = fit_forest(train, valid, categories, link, seed)
+    return replace(ensemble, forests=forests)
 
 
-def _learn_effects(
-    columns: Sequence[ColumnFacts], past: Past, link: Link
+def _fit_effects(
+    columns: Sequence[ColumnFacts], data: TrainingSet, link: Link
 ) -> tuple[list[Effect], list[Floats]]:
-    """One column after another, each from what is still missed. A series has its history."""
-    effects, unseen_effects = [], []
-    scores = link.scores(past.network)
+    """The effects, and their out-of-fold values. Each is fitted on what the earlier ones miss.
+
+    A column that names a series gets none, since it has its history.
+    """
+    effects, out_of_fold_effects = [], []
+    scores = link.scores(data.network)
     for place, column in enumerate(columns):
         if is_for_trees(column) and not column.get("is_series"):
-            terms = terms_of(column, place, past.rows)
-            effect, unseen = learn_effect(place, terms, scores, past.targets, past.weights, link)
+            terms = terms_of(column, place, data.rows)
+            effect, out_of_fold = fit_effect(
+                place, terms, scores, data.targets, data.sample_weight, link
+            )
             effects.append(effect)
-            unseen_effects.append(unseen)
-            scores = scores + unseen
-    return effects, unseen_effects
+            out_of_fold_effects.append(out_of_fold)
+            scores = scores + out_of_fold
+    return effects, out_of_fold_effects
 
 
-def _chosen_rows(past: Past, generator: np.random.Generator, is_repeated: bool) -> Indices:
-    count = len(past.targets)
-    if count > MOST_LESSONS:
-        return np.sort(generator.choice(count, MOST_LESSONS, replace=False))
-    repeats = np.clip(_FEWEST_SERIES_LESSONS // count, 1, _MOST_REPEATS) if is_repeated else 1
+def _training_rows(data: TrainingSet, generator: np.random.Generator, is_repeated: bool) -> Indices:
+    """The rows for one forest: a sample of a large table, or repeats of a small one."""
+    count = len(data.targets)
+    if count > MAX_TRAIN_ROWS:
+        return np.sort(generator.choice(count, MAX_TRAIN_ROWS, replace=False))
+    repeats = np.clip(_MIN_SERIES_ROWS // count, 1, _MAX_REPEATS) if is_repeated else 1
     return np.tile(np.arange(count), repeats)
-
-
-def as_if_ahead(
-    history: History,
-    keys: Indices,
-    instants: Floats,
-    horizon: float,
-    generator: np.random.Generator,
-) -> Recalled:
-    """Each row's history up to a random earlier time, as far back as the model will look ahead."""
-    most_steps = max(1, round(horizon / history.step))
-    steps_back = generator.integers(1, most_steps, len(instants), endpoint=True)
-    # Months are uneven, so it aims between two steps, and takes the last time before that.
-    origins = instants - (steps_back - 0.5) * history.step
-    return history.recalled(keys, instants, history.last_times(origins))

@@ -1,4 +1,4 @@
-"""A committee's state as the bytes of an .npz file, without pickle."""
+"""Plain values and arrays as the bytes of an .npz file, without pickle."""
 
 import io
 import json

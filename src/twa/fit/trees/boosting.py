@@ -1,4 +1,4 @@
-"""Growing a forest with LightGBM."""
+"""Fitting a `Forest` with LightGBM."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 
 from twa.data.encoding import Matrix
-from twa.fit.trees.forest import ALL_LEAVES, MOST_LEAVES, Forest, Splits
+from twa.fit.trees.forest import ALL_LEAVES, MAX_LEAVES, Forest, Splits
 from twa.fit.trees.links import Floats, Link
 
 _Node = dict[str, Any]
@@ -24,63 +24,66 @@ _SETTINGS = {
     "force_col_wise": True,
     "verbosity": -1,
 }
-_MOST_ROUNDS = 120
-"""Rows held out at random would ask for more, as trees learn each past day by heart."""
-_MOST_TREES, _PATIENCE = 600, 10
+_MAX_ROUNDS = 120
+"""A cap on early stopping. Validation rows ask for more, since trees memorise each past day."""
+_MAX_TREES, _PATIENCE = 600, 10
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """Rows for trees to learn from."""
+class Examples:
+    """Rows as LightGBM takes them."""
 
     inputs: Matrix
-    starts: Floats
+    base_scores: Floats
     """The scores that the trees add to."""
     targets: Floats
-    weights: Floats
+    sample_weight: Floats
 
-    def only(self, rows: Any) -> "Lessons":
-        return Lessons(self.inputs[rows], self.starts[rows], self.targets[rows], self.weights[rows])
+    def only(self, rows: Any) -> "Examples":
+        return Examples(
+            self.inputs[rows], self.base_scores[rows], self.targets[rows], self.sample_weight[rows]
+        )
 
 
-def grow(lessons: Lessons, checks: Lessons, categories: int, link: Link, seed: int) -> Forest:
-    """As many rounds as do best on `checks`. The first `categories` inputs are codes."""
-    outputs = lessons.targets.shape[1]
+def fit_forest(train: Examples, valid: Examples, categories: int, link: Link, seed: int) -> Forest:
+    """Boost for as many rounds as do best on `valid`. The first `categories` inputs are codes."""
+    outputs = train.targets.shape[1]
     settings: dict[str, Any] = _SETTINGS | {
         "seed": seed,
-        "max_delta_step": min(link.longest_step, 1e9),
+        "max_delta_step": min(link.max_step, 1e9),
         # With many classes each has trees of its own, and smaller ones will do.
-        "num_leaves": MOST_LEAVES if outputs == 1 else MOST_LEAVES // 2,
+        "num_leaves": MAX_LEAVES if outputs == 1 else MAX_LEAVES // 2,
     }
 
-    def dataset(rows: Lessons, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+    def dataset(rows: Examples, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
         return lightgbm.Dataset(
             rows.inputs,
             label=np.zeros(len(rows.inputs)),
-            init_score=rows.starts[:, 0] if outputs == 1 else rows.starts,
+            init_score=rows.base_scores[:, 0] if outputs == 1 else rows.base_scores,
             categorical_feature=list(range(categories)),
             reference=reference,
             params=settings,
         )
 
     def derivatives(scores: Floats, _: Any) -> tuple[Floats, Floats]:
-        expected, weights = link.expectations(scores.reshape(-1, outputs)), lessons.weights[:, None]
-        first, second = expected - lessons.targets, link.curvatures(expected)
+        expected = link.expectations(scores.reshape(-1, outputs))
+        weights = train.sample_weight[:, None]
+        first, second = expected - train.targets, link.hessians(expected)
         return (weights * first).reshape(scores.shape), (weights * second).reshape(scores.shape)
 
-    def checked_loss(scores: Floats, _: Any) -> tuple[str, float, bool]:
-        losses = link.losses(link.expectations(scores.reshape(-1, outputs)), checks.targets)
-        return "loss", float(np.average(losses, weights=checks.weights)), False
+    def valid_loss(scores: Floats, _: Any) -> tuple[str, float, bool]:
+        losses = link.losses(link.expectations(scores.reshape(-1, outputs)), valid.targets)
+        return "loss", float(np.average(losses, weights=valid.sample_weight)), False
 
-    training = dataset(lessons).construct()
-    if not any(map(training.feature_num_bin, range(training.num_feature()))):
+    train_set = dataset(train).construct()
+    if not any(map(train_set.feature_num_bin, range(train_set.num_feature()))):
         return forest_of([], outputs)  # No input can be split.
     booster = lightgbm.train(
         settings | {"objective": derivatives, "num_class": outputs},
-        training,
-        min(_MOST_ROUNDS, _MOST_TREES // outputs),
-        valid_sets=[dataset(checks, training)],
-        feval=checked_loss,
+        train_set,
+        min(_MAX_ROUNDS, _MAX_TREES // outputs),
+        valid_sets=[dataset(valid, train_set)],
+        feval=valid_loss,
         callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
     )
     trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
@@ -88,12 +91,12 @@ def grow(lessons: Lessons, checks: Lessons, categories: int, link: Link, seed: i
 
 
 def forest_of(trees: list[_Node], outputs: int) -> Forest:
-    """From the trees of LightGBM's `dump_model`, which come round after round."""
-    leaves = np.zeros((len(trees), MOST_LEAVES))
+    """The forest of the trees in LightGBM's `dump_model`, which come round after round."""
+    leaves = np.zeros((len(trees), MAX_LEAVES))
     by_input: dict[int, list[tuple[_Node, int, int]]] = defaultdict(list)
 
     def visit(node: _Node, tree: int, end: int) -> int:
-        """Gives its leaves the bits below `end`, from the left, and returns the lowest of them."""
+        """Give the node's leaves the bits below `end`, from the left, and return the lowest."""
         if "leaf_value" in node:
             leaves[tree, end - 1] = node["leaf_value"]
             return end - 1
@@ -102,7 +105,7 @@ def forest_of(trees: list[_Node], outputs: int) -> Forest:
         return visit(node["right_child"], tree, middle)
 
     for number, tree in enumerate(trees):
-        visit(tree, number, MOST_LEAVES)
+        visit(tree, number, MAX_LEAVES)
 
     splits = []
     for place, nodes in sorted(by_input.items()):
@@ -112,11 +115,11 @@ def forest_of(trees: list[_Node], outputs: int) -> Forest:
         for node, number, left_leaves in nodes:
             allowed[~_goes_left(node, value_in_each_bin), number] &= ~left_leaves
         splits.append(Splits(place, edges, allowed))
-    return Forest(splits, leaves.reshape(-1, outputs, MOST_LEAVES))
+    return Forest(splits, leaves.reshape(-1, outputs, MAX_LEAVES))
 
 
 def _edges(nodes: list[_Node]) -> Floats:
-    """Each is the highest value of its bin. A code has a bin of its own, as has -1."""
+    """The highest value of each bin. A category's code has a bin of its own, as has -1."""
     if nodes[0]["decision_type"] == "==":
         highest = max(max(_codes(node)) for node in nodes)
         return np.append(np.arange(-1, highest + 1), np.inf)
@@ -128,7 +131,7 @@ def _codes(node: _Node) -> list[int]:
 
 
 def _goes_left(node: _Node, values: Floats) -> Any:
-    """The last value is NaN. Where training had none, LightGBM takes it for 0."""
+    """Whether each value goes left. The last is NaN, which counts as 0 if training had none."""
     if node["decision_type"] == "==":
         return (values[:, None] == _codes(node)).any(axis=1)
     goes_left = values <= node["threshold"]

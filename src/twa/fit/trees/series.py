@@ -1,4 +1,4 @@
-"""Writing down the `History` of a table's series."""
+"""Building the `History` of a table's series, and the lag features that trees are fitted on."""
 
 import math
 
@@ -7,13 +7,15 @@ import pandas as pd
 
 from twa.data.encoding import CYCLE_SECONDS
 from twa.fit.trees.effects import Indices
-from twa.fit.trees.history import History
+from twa.fit.trees.history import History, LagFeatures
 from twa.fit.trees.links import Floats
 
-_FEWEST_IN_A_LEVEL, _MOST_IN_A_LEVEL, _USUAL_IN_A_LEVEL = 8, 60, 12
+_MIN_LEVEL_SPAN, _MAX_LEVEL_SPAN, _DEFAULT_LEVEL_SPAN = 8, 60, 12
 
 
-def history_of(series_keys: Indices, instants: Floats, targets: Floats, are_dates: bool) -> History:
+def build_history(
+    series_keys: Indices, instants: Floats, targets: Floats, are_dates: bool
+) -> History:
     series, series_numbers = np.unique(series_keys, return_inverse=True)
     times, time_numbers = np.unique(instants, return_inverse=True)
     stride = len(times) + 1
@@ -33,14 +35,30 @@ def history_of(series_keys: Indices, instants: Floats, targets: Floats, are_date
 
 
 def _usual_step(keys: Indices, times: Floats) -> float:
+    """The median time between a series' entries."""
     series, time_numbers = np.divmod(keys, len(times) + 1)
     steps = np.diff(times[time_numbers - 1])[np.diff(series) == 0]
     return float(np.median(steps)) if len(steps) else 1.0
 
 
 def _level_span(step: float, cycles: list[float]) -> int:
-    """Whole turns of the shortest cycle, so that a level does not depend on the season."""
-    in_a_cycle = round(cycles[0] / step) if cycles else _USUAL_IN_A_LEVEL
-    if in_a_cycle > _MOST_IN_A_LEVEL:
-        return _USUAL_IN_A_LEVEL
-    return in_a_cycle * math.ceil(_FEWEST_IN_A_LEVEL / in_a_cycle)
+    """The steps in a few whole turns of the shortest cycle, so that a level has no season."""
+    in_a_cycle = round(cycles[0] / step) if cycles else _DEFAULT_LEVEL_SPAN
+    if in_a_cycle > _MAX_LEVEL_SPAN:
+        return _DEFAULT_LEVEL_SPAN
+    return in_a_cycle * math.ceil(_MIN_LEVEL_SPAN / in_a_cycle)
+
+
+def lags_from_random_origins(
+    history: History,
+    keys: Indices,
+    instants: Floats,
+    horizon: float,
+    generator: np.random.Generator,
+) -> LagFeatures:
+    """Each row's lag features at a random earlier origin, up to `horizon` before the row."""
+    most_steps = max(1, round(horizon / history.step))
+    steps_back = generator.integers(1, most_steps, len(instants), endpoint=True)
+    # Months are uneven, so it aims between two steps, and takes the last time before that.
+    origins = instants - (steps_back - 0.5) * history.step
+    return history.lags(keys, instants, history.last_times(origins))

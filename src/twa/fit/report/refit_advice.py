@@ -1,4 +1,4 @@
-"""What saved models predicted for later rows, and whether to keep them."""
+"""The verdicts of `twa score`: whether to keep or refit each model, and which is better."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import numpy as np
 
 from twa.fit.columns.times import time_text
 from twa.fit.reading.table import Floats, Mask, counted
-from twa.fit.report import measures
-from twa.fit.report.ageing import bands_of, level_in, onset
+from twa.fit.report import metrics
+from twa.fit.report.ageing import age_bands, decay_onset, level_in
 from twa.fit.report.drift import Drift
-from twa.fit.report.labelled import Labelled
-from twa.fit.report.noise import Contest, Level
+from twa.fit.report.metrics import LabelledRows
+from twa.fit.report.noise import ErrorLevel, PairedTest
 from twa.fit.report.record import Record
 from twa.fit.report.verdicts import error_name, on_drift, on_intervals
 from twa.fit.report.wording import Conclusion, compared
@@ -24,31 +24,32 @@ _NO_PROMISE = (
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One model on the rows that have labels, of which there may be none."""
+class ScoredModel:
+    """One model's predictions for the rows that have labels, of which there may be none."""
 
     name: str
     record: Record | None
     trained_until: float
     time_format: str
-    rows: Labelled
+    rows: LabelledRows
     outputs: Floats
     constant: Floats | None
-    """What was usual in its training, if it remembers."""
+    """The best constant output for the model's training rows, if the model records it."""
     drifts: list[Drift]
-    """Of the columns, with the most urgent first."""
+    """The columns' drifts, most urgent first."""
     other_drifts: list[Drift]
+    """The drifts of the labels and of the predictions."""
 
     @property
     def is_new(self) -> Mask:
         return self.rows.instants > self.trained_until
 
     @cached_property
-    def new(self) -> tuple[Labelled, Floats]:
+    def new(self) -> tuple[LabelledRows, Floats]:
         return self.rows.only(self.is_new), self.outputs[self.is_new]
 
-    def guesses(self, rows: Labelled) -> Floats:
-        return rows.always(self.rows.constant() if self.constant is None else self.constant)
+    def constant_outputs(self, rows: LabelledRows) -> Floats:
+        return rows.repeated(self.rows.constant() if self.constant is None else self.constant)
 
     @cached_property
     def advice(self) -> tuple[bool | None, Conclusion]:
@@ -59,33 +60,33 @@ class Scored:
         if not len(rows):
             return self._cannot_tell("It was trained on the times of all these rows.")
 
-        contest = Contest.of(rows, outputs, self.guesses(rows))
+        test = PairedTest.of(rows, outputs, self.constant_outputs(rows))
         guess = "a constant guess" if self.constant is not None else "the best constant for them"
         evidence = (
             f"On {counted(len(rows), 'new row')}, compared with {guess}, its {error_name(rows)} "
-            f"is {compared(contest.ours, contest.theirs)}."
+            f"is {compared(test.ours, test.theirs)}."
         )
         if self.record:
-            promised = compared(contest.ours, self.record.promise.error.value)
+            promised = compared(test.ours, self.record.promise.error.value)
             evidence += f" Compared with what its holdout promised, it is {promised}."
         if not rows.are_enough:
             lack = "rows of a second label" if rows.classes else "rows"
             return self._cannot_tell(f"{evidence} There are too few {lack}.")
-        if contest.is_lost:
+        if test.is_worse:
             headline = f"Refit {self.name}, and do not use it: it is worse than a constant guess."
             return True, Conclusion(headline, evidence, "bad")
         if self.record:
-            return self._against_promise(self.record.promise, contest, evidence)
-        if contest.is_won:
+            return self._against_promise(self.record.promise, test, evidence)
+        if test.is_better:
             headline = f"Keep {self.name}, as far as can be told: it beats a constant guess."
             return False, Conclusion(headline, f"{evidence} {_NO_PROMISE}", "good")
         return self._cannot_tell(f"{evidence} That could be chance. {_NO_PROMISE}")
 
     def _against_promise(
-        self, promise: Level, contest: Contest, evidence: str
+        self, promise: ErrorLevel, test: PairedTest, evidence: str
     ) -> tuple[bool | None, Conclusion]:
         rows, outputs = self.new
-        if worse := onset(promise, rows, outputs, bands_of(rows)):
+        if worse := decay_onset(promise, rows, outputs, age_bands(rows)):
             if worse.start:
                 since = time_text(rows.instants[worse.start], self.time_format)
                 rise = compared(level_in(rows, outputs, worse).error.value, promise.error.value)
@@ -93,12 +94,12 @@ class Scored:
             return True, Conclusion(
                 f"Refit {self.name}: it is worse than promised.", evidence, "bad"
             )
-        level = Level.of(rows, outputs)
+        level = ErrorLevel.of(rows, outputs)
         if level.seems_worse_than(promise):
             return self._cannot_tell(f"{evidence} That could be chance. Score it on more rows.")
-        if not contest.is_won:
+        if not test.is_better:
             doubt = "It is no worse than promised, but its lead on the guess could be chance."
-            if contest.ours >= contest.theirs:
+            if test.ours >= test.theirs:
                 doubt = "It is no worse than promised, but it has no lead on the guess."
             return self._cannot_tell(f"{evidence} {doubt}")
         if level.error.value > (1 + promise.tolerance) * promise.error.value:
@@ -114,7 +115,7 @@ class Scored:
         rows, outputs = self.new
         found = [self.advice[1], self._on_seen_rows()]
         if rows.are_enough and not rows.classes:
-            found.append(on_intervals(measures.scores(rows, outputs)))
+            found.append(on_intervals(metrics.scores(rows, outputs)))
         return [finding for finding in found if finding]
 
     def on_drift(self) -> Conclusion:
@@ -136,8 +137,8 @@ class Scored:
         )
 
 
-def which_is_better(models: Sequence[Scored]) -> Conclusion | None:
-    """The best against the second, on the rows that are new to all."""
+def which_is_better(models: Sequence[ScoredModel]) -> Conclusion | None:
+    """The verdict on the best model against the second, on the rows that are new to all."""
     if len(models) < 2 or not len(models[0].rows):
         return None
     is_new = np.all([model.is_new for model in models], axis=0)
@@ -146,13 +147,13 @@ def which_is_better(models: Sequence[Scored]) -> Conclusion | None:
         return Conclusion("The models cannot be compared on these rows.", cause, "warn")
     rows = models[0].rows.only(is_new)
     best, second = sorted(models, key=lambda model: rows.error(model.outputs[is_new]))[:2]
-    contest = Contest.of(rows, best.outputs[is_new], second.outputs[is_new])
+    test = PairedTest.of(rows, best.outputs[is_new], second.outputs[is_new])
     evidence = (
         f"On {counted(len(rows), 'row')} that no model was trained on, compared with "
         f"{second.name}, the {error_name(rows)} of {best.name} is "
-        f"{compared(contest.ours, contest.theirs)}."
+        f"{compared(test.ours, test.theirs)}."
     )
-    if contest.is_clear:
+    if test.is_clear:
         return Conclusion(
             f"{best.name} is better than {second.name}, beyond noise.", evidence, "good"
         )

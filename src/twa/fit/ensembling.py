@@ -1,0 +1,205 @@
+"""Adding trees and simple rules to a trained network, with shares from `auto`'s origins."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from twa.data.encoding import ColumnFacts, is_for_trees
+from twa.data.store import Store
+from twa.fit.columns.inputs import Unstored
+from twa.fit.trees.committee import (
+    CONSTANT,
+    LAST_SEASON,
+    LAST_VALUE,
+    NETWORK,
+    NETWORK_WITH_TREES,
+    RECENT_MEAN,
+    TREES_ALONE,
+    Committee,
+)
+from twa.fit.trees.effects import Indices
+from twa.fit.trees.features import Rows
+from twa.fit.trees.links import Floats, Linear, Link, Logarithmic, link_for
+from twa.fit.trees.members import MAX_TRAIN_ROWS, TrainingSet, fit_members
+from twa.scores.intervals import Interval
+from twa.strategies import auto
+from twa.strategies.backtest import Fold, Origin, backtest, origins_of
+from twa.strategies.base import Mixture, TrainedRun
+
+PRIOR = {NETWORK: 0.3, NETWORK_WITH_TREES: 0.45, TREES_ALONE: 0.25, CONSTANT: 0.0}
+"""The members' shares when backtests cannot tell."""
+PRIOR_FOR_SERIES = {
+    NETWORK: 0.0,
+    NETWORK_WITH_TREES: 0.1,
+    TREES_ALONE: 0.6,
+    CONSTANT: 0.0,
+    RECENT_MEAN: 0.15,
+    LAST_VALUE: 0.05,
+    LAST_SEASON: 0.1,
+}
+_PENALTY = 2.0
+_MIN_SHARE = 0.03
+"""The share below which a member does not repay the time that it takes to predict."""
+_MAX_TEST_ROWS = 20_000
+"""The most rows that are predicted at one origin."""
+_BATCH_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Blend:
+    """An ensemble with its members' shares, and its prediction interval."""
+
+    ensemble: Committee
+    interval: Interval | None
+    """None for classes, and if there were too few periods for a backtest."""
+
+
+def fit_ensemble(trained: TrainedRun, mixture: Mixture, unstored: Unstored) -> Blend:
+    """Fit the members around `auto`'s mixture. No row after the training's sources is read."""
+    store, link, seed = trained.setup.sources.store, link_of(trained), trained.spec.run.seed
+    instants = unstored.instants[: len(store.labels)]
+    span = float(instants[-1] - instants[0])
+    periods_ahead = trained.spec.strategy.load()[1].horizon or trained.spec.targets
+    horizon = span * max(periods_ahead, 1) / trained.spec.sources
+
+    def sample(rows: Indices, count: int) -> Indices:
+        return np.sort(np.random.default_rng(seed).permutation(rows)[:count])
+
+    def members_for(run: TrainedRun, its_mixture: Mixture) -> Committee:
+        own_store, columns = run.setup.sources.store, columns_of(run)
+        rows = np.arange(len(own_store.labels))
+        if not any(is_for_trees(column) or column.get("is_series") for column in columns):
+            rows = sample(rows, MAX_TRAIN_ROWS)
+        network = _network_outputs(run, its_mixture, own_store, rows)
+        train = training_set(run, store, unstored, rows, link, network)
+        return fit_members(columns, train, link, horizon, seed)
+
+    ensemble = members_for(trained, mixture)
+    prior = PRIOR if ensemble.history is None else PRIOR_FOR_SERIES
+
+    def predict(origin: Origin) -> EnsembleFold:
+        earlier = auto.mixture_at(origin, mixture)
+        rows = sample(origin.test_rows, _MAX_TEST_ROWS)
+        network = link.from_users(_network_outputs(origin.trained, earlier, store, rows))
+        members = members_for(origin.trained, earlier)
+        predictions = members.predictions(network, stored_rows(store, unstored, rows))
+        domains = store.domain_of(rows)
+        return EnsembleFold.of(
+            [predictions[name] for name in prior],
+            link.targets(store.labels[rows]),
+            link,
+            domains,
+            sample_weight=origin.sample_weight(domains) * _sample_weight(store, rows),
+            ahead=(instants[rows] - instants[origin.test_rows[0] - 1]) / span,
+        )
+
+    shares, interval = choose_shares(origins_of(trained, periods_ahead), predict, link, prior)
+    return Blend(replace(ensemble, shares=shares), interval)
+
+
+def choose_shares(
+    origins: Sequence[Origin],
+    predict: Callable[[Origin], "EnsembleFold"],
+    link: Link,
+    prior: Mapping[str, float],
+) -> tuple[dict[str, float], Interval | None]:
+    """The shares of the members that have one, and a regression's interval, by `backtest`."""
+    result = backtest(origins, predict, list(prior.values()), _PENALTY, min_share=_MIN_SHARE)
+    shares = {name: each for name, each in zip(prior, result.shares.tolist(), strict=True) if each}
+    return shares, result.interval(link.least) if origins and isinstance(link, Linear) else None
+
+
+@dataclass(frozen=True)
+class EnsembleFold(Fold):
+    """The members' predictions after one origin, judged by the loss that they were fitted with."""
+
+    link: Link
+    expectations: Sequence[Floats]
+    """Each member's predictions in the link's units, as the ensemble blends them."""
+    targets: Floats
+
+    @classmethod
+    def of(
+        cls,
+        expectations: Sequence[Floats],
+        targets: Floats,
+        link: Link,
+        domains: Indices,
+        sample_weight: Floats,
+        ahead: Floats,
+    ) -> "EnsembleFold":
+        outputs = torch.tensor(np.stack([link.for_users(each) for each in expectations]))
+        labels = torch.tensor(link.for_users(targets))
+        if isinstance(link, Linear):
+            outputs, labels = outputs / link.scale, labels / link.scale
+        return cls(outputs, labels, domains, sample_weight, ahead, link, expectations, targets)
+
+    def losses(self, outputs: Tensor) -> Tensor:
+        """Each row's Poisson deviance, squared error or log loss."""
+        labels = self.labels
+        if isinstance(self.link, Logarithmic):
+            amounts = outputs.clamp(min=0) + 1e-3  # A rule may say 0, and be wrong.
+            return 2 * (labels.xlogy(labels) - labels * amounts.log() + amounts - labels).sum(dim=1)
+        if isinstance(self.link, Linear):
+            return (outputs - labels).square().sum(dim=1)
+        return -((outputs * labels).sum(dim=1).clamp(min=0) + 1e-6).log()
+
+    def in_label_units(self, shares: Tensor) -> tuple[Floats, Floats]:
+        members = zip(shares.tolist(), self.expectations, strict=True)
+        blended = np.sum([share * each for share, each in members if share], axis=0)
+        return self.link.for_users(blended)[:, 0], self.link.for_users(self.targets)[:, 0]
+
+
+def training_set(
+    trained: TrainedRun,
+    store: Store,
+    unstored: Unstored,
+    rows: Indices,
+    link: Link,
+    network: Floats,
+) -> TrainingSet:
+    """These source rows of a training, with the network's outputs for them."""
+    return TrainingSet(
+        stored_rows(store, unstored, rows),
+        link.targets(store.labels[rows]),
+        _sample_weight(store, rows),
+        link.from_users(network),
+        is_validation=np.isin(rows, np.concatenate(trained.setup.sources.validation)),
+    )
+
+
+def link_of(trained: TrainedRun) -> Link:
+    return link_for(len(trained.setup.sources.store.classes), vars(trained.setup.objective))
+
+
+def columns_of(trained: TrainedRun) -> list[ColumnFacts]:
+    """The network's columns, where each category also lists the values that only trees know."""
+    stored = trained.setup.sources.store.shape.details["raw_columns"]
+    return [
+        {**learnt, "all_values": raw["values"]} if raw["kind"] == "category" else learnt
+        for learnt, raw in zip(trained.setup.preprocessing.columns, stored, strict=True)
+    ]
+
+
+def stored_rows(store: Store, unstored: Unstored, rows: Indices) -> Rows:
+    words = {name: texts[rows] for name, texts in unstored.words.items()}
+    return Rows(store.arrays(rows), unstored.instants[rows], words)
+
+
+@torch.no_grad()
+def _network_outputs(trained: TrainedRun, mixture: Mixture, store: Store, rows: Indices) -> Floats:
+    """Each row's probabilities or number. `store` may go on past the training's sources."""
+    model, batch_loader = trained.averaged(mixture), trained.setup.batch_loader_for(store)
+    batches = map(batch_loader.batch, np.array_split(rows, 1 + len(rows) // _BATCH_SIZE))
+    outputs = [batch_loader.objective.for_users(model(each.x, each.t)).cpu() for each in batches]
+    return torch.cat(outputs).double().numpy()
+
+
+def _sample_weight(store: Store, rows: Indices) -> Floats:
+    """The user's weights of these rows, scaled to a mean of 1."""
+    if store.weights is None:
+        return np.ones(len(rows))
+    return store.weights[rows] / store.weights[rows].mean()
