@@ -71,7 +71,7 @@ def twa(*words):
 
 
 def coverages(found, labels):
-    """In percent: of all rows, and of the tenth with the highest predictions."""
+    """The intervals' coverage in percent: of all rows, and of the tenth predicted highest."""
     is_held = (found.low <= labels.to_numpy()) & (labels.to_numpy() <= found.high)
     is_top = found.prediction >= found.prediction.quantile(0.9)
     return [100 * is_held.mean(), 100 * is_held[is_top].mean()]

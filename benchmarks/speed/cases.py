@@ -1,4 +1,4 @@
-"""Each case returns the baseline's work and the project's, ready to be timed."""
+"""The timed cases. Each returns two functions: the baseline's work and the project's."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -94,7 +94,7 @@ def selector(folder, machine):
 
 
 def input(folder, machine, count=576, batch=72):
-    """The project reads 256-pixel images that preparation decoded once."""
+    """The case of reading images. The project's are 256 pixels wide, and were decoded once."""
     crops = {"crop": 224, "flip": True}
     bench = Bench(folder, machine, 2, count // 2, (3, 256, 256), training=crops)
     random, items = np.random.default_rng(0), []

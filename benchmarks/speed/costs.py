@@ -48,7 +48,7 @@ def shares(folder, machine, selector_seconds, count=20):
 
 
 def growth(folder, machine):
-    """A training, then the same on ten times the data, and for ten times the steps."""
+    """The cost of a training, of the same on ten times the data, and of ten times the steps."""
     found = {}
     for name, size, steps in ("base", 500, 100), ("data", 5000, 100), ("steps", 500, 1000):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
@@ -77,7 +77,7 @@ def _train(folder, machine, size, steps):
 
 
 def clear10(folder, machine, depth, count=50, size=3000, smaller=5):
-    """A ResNet with nine sources for 70 epochs, at the precision that a real run would use."""
+    """The pace of a ResNet with nine sources for 70 epochs, at a real run's precision."""
     found, model = {}, {"module": "resnet", "depth": depth}
     for name in "none", "cuda-graphs", "whole-step":
         training = {"batch": 72, "crop": 224, "flip": True, "precision": "auto", "compile": name}

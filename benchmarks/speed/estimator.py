@@ -28,13 +28,13 @@ def cpu_seconds(work, *arguments):
 
 
 def as_numbers(X):
-    """For LightGBM, which takes neither dates nor text."""
+    """The table as numbers for LightGBM, which takes neither dates nor text."""
     categories = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
     return X.astype(categories).assign(day=pd.to_datetime(X.day).astype("int64"))
 
 
 def timings(model, X, y):
-    """It is fitted on a tenth of the rows."""
+    """The seconds of each operation, for an estimator that is fitted on a tenth of the rows."""
     fit = cpu_seconds(model.fit, X[::10], y[::10])
     single_rows = [X[row : row + 1] for row in range(0, len(X), 1000)]
     return {

@@ -20,7 +20,7 @@ IS_COMPILED = False
 
 
 class Pictures(Dataset):
-    """Each item is a file or an array, a time and a label."""
+    """A dataset whose items are each a file or an array, a time and a label."""
 
     def __init__(self, items, *steps):
         self.items, self.transform = items, transforms.Compose([*steps, transforms.ToTensor()])
@@ -49,7 +49,7 @@ def resnet18(device):
 
 
 def batches(items, size, device, steps=None):
-    """One pass in order, or so many shuffled steps."""
+    """The batches of one pass in order, or of so many shuffled steps."""
     loader = DataLoader(Pictures(items), size, shuffle=bool(steps), drop_last=bool(steps))
     for batch in islice(chain.from_iterable(repeat(loader)), steps or len(loader)):
         yield [part.to(device) for part in batch]
@@ -123,7 +123,7 @@ def run(training, held_out, targets, steps, zone, selector_steps, device):
 
 @torch.no_grad()
 def flatness(model, items, trials, radii, device):
-    """A trial is one random step of one radius."""
+    """The flatness measurement, in which a trial is one random step of one radius."""
     losses = []
     for radius, _ in product(radii, range(trials)):
         moved = copy.deepcopy(model)

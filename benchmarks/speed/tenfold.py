@@ -16,7 +16,7 @@ CASES = {"usual": USUAL} | {name: USUAL | {name: 10 * size} for name, size in US
 
 
 def made_up(rows, columns, classes):
-    """Two years. A fifth of the columns are categories, and four numbers decide the class."""
+    """A table of two years. A fifth of its columns are categories; four numbers give the class."""
     random = np.random.default_rng(0)
     numbers = random.normal(size=(rows, columns - columns // 5))
     X = pd.DataFrame(numbers).add_prefix("number ")

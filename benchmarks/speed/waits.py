@@ -25,7 +25,7 @@ def quickstart(folder, machine):
 
 
 def fit_and_predict(folder, machine):
-    """Twelve months of made-up orders, of which the last two are to be predicted."""
+    """The waits for twelve months of made-up orders, of which the last two are predicted."""
     clone, table, said = Clone(folder), orders(12_000), []
     table[:10_000].to_csv(folder / "past.csv", index=False)
     table[10_000:].to_csv(folder / "future.csv", index=False)

@@ -21,7 +21,7 @@ def dated(count, **columns):
 
 
 def fitted(X, y, sample_weight=None, **settings):
-    """On all but the last fifth."""
+    """An estimator that is fitted on all but the last fifth of the rows."""
     past = len(X) * 4 // 5
     model = TemporalRegressor(**{"steps": 60, "period": 8} | settings)
     return model.fit(X[:past], y[:past], None if sample_weight is None else sample_weight[:past])
@@ -64,7 +64,7 @@ def test_a_text_counts_beside_numbers_and_may_be_absent():
 
 
 def sales(shops=150, months=45):
-    """Each shop's level wanders, so only its own recent labels tell it."""
+    """Sales of shops whose levels wander, so that only their own recent labels tell them."""
     random = np.random.default_rng(0)
     steps = random.normal(0, 0.05, (months, shops)).cumsum(axis=0)
     level = np.exp(random.normal(3, 1, shops) + steps)

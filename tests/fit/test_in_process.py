@@ -1,4 +1,4 @@
-"""An estimator changes nothing in the process that it is a guest of."""
+"""An estimator changes nothing in the process that calls it."""
 
 import json
 import logging
