@@ -20,8 +20,9 @@ def refused(clone, *words):
     """What Snakemake says when sbatch refuses every job, and the flags of each call."""
     calls = clone.folder / "calls"
     clone.stand_in("sbatch", 'echo "$*" >>calls; echo "error: No such luck" >&2; exit 1')
-    for program in "squeue", "scontrol", "sacct", "sinfo":
+    for program in "squeue", "scontrol", "sacct":
         clone.stand_in(program, "exit 1")
+    clone.stand_in("sinfo", "echo 'main*'")
     command = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks=1"]
     said = clone.run(*command, *words, succeeds=False)
     assert "error: No such luck" in said
@@ -67,6 +68,18 @@ def test_a_group_asks_for_one_gpu_and_the_sum_of_its_times(tmp_path, max_hours, 
     assert "The group score.blobs.tiny.5.erm failed" in said
     for flag in "--gpus=1 ", "--mem 4000 ", "--cpus-per-task=1 ", f"--time={minutes} ":
         assert flag in call
+
+
+@pytest.mark.slow
+def test_a_group_that_cannot_be_sent_fails_and_is_not_waited_for(tmp_path):
+    clone = Clone(tmp_path, TINY)
+    build(project_in(tmp_path), RUN)
+    for program in "sbatch", "squeue", "scontrol", "sacct", "sinfo":
+        clone.stand_in(program, "echo 'No controller' >&2; exit 1")
+    words = ["snakemake", "--profile=slurm", "--slurm-init-seconds-before-status-checks=1"]
+    said = clone.run(*words, "--retries=0", f"results/{RUN}/twa/metrics.json", succeeds=False)
+    assert "The group score.blobs.tiny.5.erm failed" in said
+    assert "No controller" in said
 
 
 def test_no_attempt_asks_for_more_than_the_site_allows():

@@ -93,6 +93,14 @@ class SlurmExecutor(submitting.Executor):  # type: ignore[misc]
         self._used_clusters.update(map(self._cluster_of, jobs))
         super().run_jobs(jobs)
 
+    def run_job(self, job: Any) -> None:
+        """The plugin's report of a failed submission itself fails for a group, and all waits."""
+        try:
+            super().run_job(job)
+        except AttributeError as error:
+            message = f"Job submission failed with exception: {error.__context__ or error}"
+            self._report_job_error_threadsafe(submitting.SubmittedJobInfo(job), message)
+
     def additional_general_args(self) -> str:
         """Snakemake does not pass this flag on, so a group would end at its first failure."""
         is_asked = self.workflow.execution_settings.keep_going
