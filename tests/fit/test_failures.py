@@ -16,7 +16,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from twa import TemporalClassifier
 from twa.errors import UserError
-from twa.fit.exported import Export
+from twa.fit.export.model import Export
 from twa.fit.model import FittedModel
 from twa.system.files import write_through
 

@@ -21,7 +21,7 @@ from PIL import Image
 from twa import TemporalClassifier, TemporalRegressor, TimeAveragedModel
 from twa.errors import UserError
 from twa.fit.columns.overview import look_at
-from twa.fit.exported import Export
+from twa.fit.export.model import Export
 from twa.fit.fit import fit_model
 from twa.fit.model import FittedModel
 from twa.fit.plan import Choices

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from twa.fit.export import export
+    from twa.fit.export.writing import export
     from twa.fit.model import FittedModel
 
     check_output(arguments.output, arguments.folder)

@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 from twa.errors import UserError
 from twa.fit.columns.inputs import read_inputs
-from twa.fit.exported import Export
+from twa.fit.export.model import Export
 from twa.fit.reading import limits
 from twa.fit.reading.description import Description
 from twa.fit.reading.files import read_rows

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from twa import TemporalClassifier, TemporalRegressor
 from twa.errors import UserError
-from twa.fit.export import export
-from twa.fit.exported import Export
+from twa.fit.export.model import Export
+from twa.fit.export.writing import export
 from twa.fit.reading.description import Description
 from twa.fit.reading.files import read_rows
 

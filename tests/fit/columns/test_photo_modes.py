@@ -12,7 +12,7 @@ from PIL import Image, ImageCms
 from twa.data.downloads.archives import Members
 from twa.data.images import Photo, decoded
 from twa.data.pixels import read_pixels, square, upright_square
-from twa.fit.columns.photos import photo_chunks
+from twa.fit.columns.inputs import photo_chunks
 
 SIZE = 6
 

@@ -1,7 +1,4 @@
-"""What a cell's text means, in fitting, in predicting and in an export.
-
-Exported models carry a copy of this module, so it imports nothing from the package.
-"""
+"""What a cell's text means, in fitting, in predicting and in an export."""
 
 import math
 import re

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from twa.data.encoding import MOST_CATEGORIES, Matrix, raw_time, time_columns
 from twa.fit.columns.cells import GAPS, category, matched, readings
 from twa.fit.columns.leakage import gives_away
-from twa.fit.columns.numbers import read_numbers, units_in
+from twa.fit.columns.numbers import read_numbers, units_in, words_among
 from twa.fit.columns.rows import DatedRows
 from twa.fit.columns.schema import raw_numbers
 from twa.fit.columns.series import series_advice
 from twa.fit.reading.description import Roles
-from twa.fit.reading.table import Floats, Table, distinct, is_filled, is_text, sample_of
+from twa.fit.reading.table import Floats, Table, distinct, is_text, sample_of
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx)$|^unnamed|^__index)|[a-z](Id|ID)$"
@@ -198,16 +198,6 @@ def _origin(values: Floats, instants: Floats) -> float:
     early = np.sort(values[instants <= np.quantile(instants, 0.2)])
     low, median, high = (float(early[len(early) * quarter // 4]) for quarter in (1, 2, 3))
     return median if abs(median) > 1000 * max(high - low, 1e-9) else 0.0
-
-
-def words_among(table: Table, name: str, values: Floats) -> list[str]:
-    """A note on the cells that are not empty and yet gave no number, if there are any."""
-    is_word = np.isnan(values)
-    if is_word.any():
-        is_word &= is_filled(table.column(name))
-    if not is_word.any():
-        return []
-    return [f"Taken as gaps among numbers: {table.quoted(name, is_word)}."]
 
 
 def _as_categories(table: Table, name: str) -> _Candidate:

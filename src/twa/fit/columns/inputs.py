@@ -2,21 +2,28 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from twa.data.downloads.archives import Members
 from twa.data.encoding import Matrix, is_time
+from twa.data.images import Photo, decoded
+from twa.data.pixels import FORMATS, Colours, as_shown, upright_square
 from twa.data.store import Chunk, Dataset
-from twa.fit.columns.cells import tidy
+from twa.errors import UserError
 from twa.fit.columns.columns import read_columns
-from twa.fit.columns.photos import damaged, photo_chunks, photo_paths
+from twa.fit.columns.photos import photo_paths
 from twa.fit.columns.rows import DatedRows
+from twa.fit.columns.schema import texts_of
 from twa.fit.reading.description import Roles
-from twa.fit.reading.table import Floats, Indices, Table, as_text, counted
+from twa.fit.reading.table import Floats, Indices, Mask, counted
 
 _ROWS_AT_ONCE = 50_000
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -61,12 +68,26 @@ def _text_inputs(rows: DatedRows, name: str) -> Inputs:
 
 def _photo_inputs(rows: DatedRows, name: str) -> Inputs:
     paths = photo_paths(rows.table, name)
-    is_damaged = damaged(paths)
+    is_damaged = _damaged(paths)
     if is_damaged.any():
         rows.notes.append(f"Skipped as damaged: {rows.table.quoted(name, is_damaged)}.")
     samples = np.array(paths, object)
     samples[is_damaged] = None
     return Inputs(samples, [_hashed(texts_of(rows.table, name))])
+
+
+def _damaged(paths: Sequence[Path]) -> Mask:
+    def is_damaged(path: Path) -> bool:
+        try:
+            with Image.open(path, formats=FORMATS) as image:
+                image.draft(None, (8, 8))  # A JPEG is read to its end, and hardly decoded.
+                image.load()
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+            return True
+        return False
+
+    with ThreadPoolExecutor(4) as pool:
+        return np.array(list(pool.map(is_damaged, paths)), bool)
 
 
 def _column_hashes(
@@ -80,10 +101,6 @@ def _column_hashes(
             yield _hashed(words[column["name"]])
         elif not is_time(column):
             yield values.view(np.uint32)
-
-
-def texts_of(table: Table, name: str) -> list[str]:
-    return [tidy(text) for text in as_text(table.column(name)).to_pylist()]
 
 
 def _hashed(texts: list[str]) -> NDArray[np.uint32]:
@@ -125,6 +142,23 @@ def _chunks(
         for part in np.array_split(members, math.ceil(len(members) / _ROWS_AT_ONCE)):
             weights = None if rows.weights is None else rows.weights[part]
             yield Chunk(name, inputs.samples[part], rows.labels[part], weights)
+
+
+def photo_chunks(
+    rows: Sequence[tuple[str, int, Path]], size: int, threads: int, colours: Colours = as_shown
+) -> Iterator[Chunk]:
+    """Each row is a domain, a label and a path. Photos are turned upright and cut square."""
+    photos = [
+        Photo(domain, label, Members(path.parent, {path.name: path}, Path.read_bytes), path.name)
+        for domain, label, path in rows
+    ]
+    try:
+        yield from decoded(
+            photos, upright_square(size), threads, skip_corrupt=False, colours=colours
+        )
+    except UserError as error:
+        # The cause alone, without the advice on a setting that tables do not have.
+        raise UserError(f"{error.__context__ or error} Mend it, or remove its row.") from None
 
 
 def _weighted(chunks: Iterable[Chunk], weights: Floats) -> Iterator[Chunk]:

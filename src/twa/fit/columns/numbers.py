@@ -17,6 +17,7 @@ from twa.fit.reading.table import (
     Table,
     distinct,
     is_date,
+    is_filled,
     is_number,
     is_text,
     sample_of,
@@ -123,3 +124,13 @@ def _parsed(cells: pa.ChunkedArray, unit: str, mark: str) -> Floats:
     texts, which = distinct(cells.filter(rest))
     values[rest] = np.array([number(text, unit, mark) for text in texts])[which]
     return values
+
+
+def words_among(table: Table, name: str, values: Floats) -> list[str]:
+    """A note on the cells that are not empty and yet gave no number, if there are any."""
+    is_word = np.isnan(values)
+    if is_word.any():
+        is_word &= is_filled(table.column(name))
+    if not is_word.any():
+        return []
+    return [f"Taken as gaps among numbers: {table.quoted(name, is_word)}."]

@@ -1,32 +1,9 @@
-"""Photos: a column of paths relative to the table's file, and their pixels."""
+"""The photo column: paths that count from the table's folder."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
-from twa.data.downloads.archives import Members
-from twa.data.images import Photo, decoded
-from twa.data.pixels import FORMATS, Colours, as_shown, upright_square
-from twa.data.store import Chunk
 from twa.errors import UserError
-from twa.fit.reading.table import Mask, Table, as_text, counted
-
-
-def damaged(paths: Sequence[Path]) -> Mask:
-    def is_damaged(path: Path) -> bool:
-        try:
-            with Image.open(path, formats=FORMATS) as image:
-                image.draft(None, (8, 8))  # A JPEG is read to its end, and hardly decoded.
-                image.load()
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-            return True
-        return False
-
-    with ThreadPoolExecutor(4) as pool:
-        return np.array(list(pool.map(is_damaged, paths)), bool)
+from twa.fit.reading.table import Table, as_text, counted
 
 
 def photo_paths(table: Table, name: str) -> list[Path]:
@@ -56,20 +33,3 @@ def _is_file(path: Path) -> bool:
         return path.is_file()
     except OSError:  # Such as a text too long to be a name.
         return False
-
-
-def photo_chunks(
-    rows: Sequence[tuple[str, int, Path]], size: int, threads: int, colours: Colours = as_shown
-) -> Iterator[Chunk]:
-    """Each row is a domain, a label and a path. Photos are turned upright and cut square."""
-    photos = [
-        Photo(domain, label, Members(path.parent, {path.name: path}, Path.read_bytes), path.name)
-        for domain, label, path in rows
-    ]
-    try:
-        yield from decoded(
-            photos, upright_square(size), threads, skip_corrupt=False, colours=colours
-        )
-    except UserError as error:
-        # The cause alone, without the advice on a setting that tables do not have.
-        raise UserError(f"{error.__context__ or error} Mend it, or remove its row.") from None

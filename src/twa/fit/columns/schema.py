@@ -1,18 +1,22 @@
 """What a model reads of a table, and how those cells become its samples.
 
 Fitting decides the columns once. Predicting and the export then read new rows through the same
-`Schema`. Exported models carry a copy of this module, so it needs only numpy and other such copies.
+`Schema`.
 """
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twa.data.encoding import ColumnFacts, Matrix, is_time, raw_time
-from twa.fit.columns.cells import GAPS, TRUTH_AS_NUMBER, category
+from twa.fit.columns.cells import GAPS, TRUTH_AS_NUMBER, category, tidy
+from twa.fit.columns.numbers import read_numbers, words_among
+from twa.fit.columns.photos import photo_paths
+from twa.fit.reading.table import Floats, Table, as_text, distinct, ticks_in
 
 UNKNOWN = -1
 """The code of a category that fitting did not see, or saw too rarely."""
@@ -21,20 +25,23 @@ _FAR = 2
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
-class Cells(Protocol):
-    """Some rows, a column at a time. The package has them in Arrow, and an export in lists."""
+@dataclass(frozen=True)
+class TableCells:
+    """The cells of new rows, with the decimal mark that the user gave, if any."""
 
-    def __len__(self) -> int: ...
+    table: Table
+    decimal: str | None
 
-    def numbers(self, column: ColumnFacts) -> tuple[NDArray[np.float64], list[str]]:
-        """NaN where a cell has no number, and a note on any words that were taken as gaps."""
+    def numbers(self, column: ColumnFacts) -> tuple[Floats, list[str]]:
+        """A column's numbers or NaN, and a note on any words that were taken as gaps."""
+        name = column["name"]
+        values, _ = read_numbers(self.table, name, self.decimal, column["unit"], column["decimal"])
+        notes = words_among(self.table, name, values)
+        return values * ticks_in(self.table.time_type(name), column.get("time_type")), notes
 
-    def distinct(self, name: str) -> tuple[list[str], NDArray[np.int64]]:
-        """The different texts, and which of them each cell has."""
 
-    def texts(self, name: str) -> Sequence[str]: ...
-
-    def paths(self, name: str) -> Sequence[Any]: ...
+def texts_of(table: Table, name: str) -> list[str]:
+    return [tidy(text) for text in as_text(table.column(name)).to_pylist()]
 
 
 class Schema:
@@ -51,13 +58,23 @@ class Schema:
             column["name"]: Codebook(column) for column in columns if column["kind"] == "category"
         }
 
-    def samples(self, cells: Cells, instants: NDArray[np.float64], notes: list[str]) -> Any:
+    def conformed(self, table: Table, time: str, gaps: Sequence[str]) -> Table:
+        """New rows with the names and the gaps of fitting. Raises if a column is missing."""
+        wanted = [time, *self.names]
+        if any(map(table.lacking, wanted)):  # It may have them in another spelling.
+            table = Table(table.sheets, wanted)
+        for name in self.names:
+            if name not in self.word_names:
+                table.require(name, "The model was trained with it.")
+        return table.with_gaps(gaps)
+
+    def samples(self, cells: TableCells, instants: Floats, notes: list[str]) -> Any:
         """An array with each row's text, path or raw row. `instants` may be one for all rows."""
         if self._text:
-            return np.array(cells.texts(self._text), object)
+            return np.array(texts_of(cells.table, self._text), object)
         if self._image:
-            return np.array(cells.paths(self._image), object)
-        raw = np.empty((len(cells), len(self._columns)), np.float32)
+            return np.array(photo_paths(cells.table, self._image), object)
+        raw = np.empty((len(cells.table), len(self._columns)), np.float32)
         for index, column in enumerate(self._columns):
             if is_time(column):
                 raw[:, index] = raw_time(column, instants)
@@ -69,14 +86,14 @@ class Schema:
                 raw[:, index] = self._codes(column["name"], cells, notes)
         return raw
 
-    def words(self, cells: Cells, notes: list[str]) -> dict[str, NDArray[np.object_]]:
-        words = {name: np.array(cells.texts(name), object) for name in self.word_names}
+    def words(self, cells: TableCells, notes: list[str]) -> dict[str, NDArray[np.object_]]:
+        words = {name: np.array(texts_of(cells.table, name), object) for name in self.word_names}
         for name, texts in words.items():
             if not texts.any():
                 notes.append(f"The column '{name}' has no text, so the predictions do without it.")
         return words
 
-    def _numbers(self, column: ColumnFacts, cells: Cells, notes: list[str]) -> Matrix:
+    def _numbers(self, column: ColumnFacts, cells: TableCells, notes: list[str]) -> Matrix:
         values, remarks = cells.numbers(column)
         if np.isnan(values).all():
             name = column["name"]
@@ -84,8 +101,8 @@ class Schema:
         notes += remarks + _far_outside(column, values)
         return raw_numbers(column, values)
 
-    def _codes(self, name: str, cells: Cells, notes: list[str]) -> NDArray[np.int64]:
-        texts, which = cells.distinct(name)
+    def _codes(self, name: str, cells: TableCells, notes: list[str]) -> NDArray[np.int64]:
+        texts, which = distinct(cells.table.column(name))
         codes = self._codebooks[name].codes(texts)[which]
         unknown = np.flatnonzero(codes == UNKNOWN)
         if len(unknown):
@@ -99,7 +116,7 @@ class Schema:
         return codes
 
 
-def _far_outside(column: ColumnFacts, values: NDArray[np.float64]) -> list[str]:
+def _far_outside(column: ColumnFacts, values: Floats) -> list[str]:
     """A note on numbers for which the model has no evidence, if there are any."""
     if not column.get("linear"):  # It had one value, so the model does not look at it.
         return []
@@ -118,9 +135,9 @@ def _far_outside(column: ColumnFacts, values: NDArray[np.float64]) -> list[str]:
     ]
 
 
-def raw_numbers(column: ColumnFacts, values: NDArray[np.float64]) -> Matrix:
+def raw_numbers(column: ColumnFacts, values: Floats) -> Matrix:
     """Counted from the column's origin, so that float32 can tell them apart."""
-    differences: NDArray[np.float64] = values - column.get("origin", 0)
+    differences: Floats = values - column.get("origin", 0)
     return (differences + 0.0).astype(np.float32)  # Adding zero turns -0.0 into 0.0.
 
 

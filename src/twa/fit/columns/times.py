@@ -1,7 +1,9 @@
 """The time column as instants: dates as seconds since 1970, or plain numbers as they are."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -20,18 +22,21 @@ from twa.fit.columns.time_formats import (
     read_odd_cells,
     within,
 )
-from twa.fit.columns.zones import moment_in_zone
-from twa.fit.reading.description import Reading
+from twa.fit.columns.zones import in_zone, moment_in_zone
 from twa.fit.reading.table import (
     Floats,
     Mask,
     Table,
     as_text,
+    counted,
     drawn_positions,
     is_date,
     is_filled,
     is_number,
 )
+
+if TYPE_CHECKING:  # An export runs this module without pydantic.
+    from twa.fit.reading.description import Reading
 
 _NAMED_FORMATS = (*NUMERIC, *ORDERS, "date")
 _PLACEHOLDERS = np.array(
@@ -41,7 +46,7 @@ _PLACEHOLDERS = np.array(
 
 
 def read_times(
-    table: Table, name: str, reading: Reading, notes: list[str], usual: str | None = None
+    table: Table, name: str, reading: "Reading", notes: list[str], usual: str | None = None
 ) -> tuple[Floats, str]:
     """NaN for a gap, and the format as --time-format takes it. `usual` is that of earlier data."""
     given, cells = reading.time_format, table.column(name)
@@ -73,7 +78,7 @@ def read_times(
 
 
 def _in_detected_format(
-    table: Table, name: str, reading: Reading, notes: list[str], usual: str | None
+    table: Table, name: str, reading: "Reading", notes: list[str], usual: str | None
 ) -> tuple[Floats, str]:
     """Reads a column of text or numbers, whose format a sample must show."""
     given, cells = reading.time_format, table.column(name)
@@ -105,6 +110,42 @@ def _in_detected_format(
         if is_read.any():
             notes.append(f"Read as dates in another spelling: {table.quoted(name, is_read)}.")
     return (instants if format == "number" else np.where(is_zero, np.nan, instants)), format
+
+
+@dataclass(frozen=True)
+class FittedTimes:
+    """A model's time column, which says how the times of new rows are read."""
+
+    name: str
+    format: str
+    zone: str | None
+    end: float
+    """The instant of the last row that the model saw."""
+
+    def read(self, table: Table, reading: "Reading", notes: list[str], advice: str) -> Floats:
+        """Each row's instant in the model's zone, or `end`. `advice` is for rows with no times."""
+        table.require(self.name, advice)
+        instants, format = read_times(table, self.name, reading, notes, self.format)
+        gaps = np.isnan(instants)
+        if gaps.all():
+            raise UserError(f"No row has a time. {advice}")
+        if gaps.any():
+            notes.append(
+                f"The model's last period is used for {counted(int(gaps.sum()), 'row')} with no "
+                f"time (first: {table.place(int(gaps.argmax()))})."
+            )
+        found, fitted = _kind_of_times(format), _kind_of_times(self.format)
+        if found != fitted:
+            raise UserError(
+                f"The times in '{self.name}' are {found}, but the model's were {fitted}. "
+                "Say what they are with --time-format."
+            )
+        instants = in_zone(self.zone, table, self.name, instants, format, notes)
+        return np.where(gaps, self.end, instants)
+
+
+def _kind_of_times(format: str) -> str:
+    return "plain numbers" if format == "number" else "dates"
 
 
 def outlying_times(instants: Floats, format: str) -> Mask:

@@ -1,8 +1,7 @@
-"""`twa export`: a fitted model, in a form that needs no twa."""
+"""The writer of exports: a zip that runs by itself, or the weights of a bare network."""
 
 import io
 import json
-import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -16,46 +15,19 @@ from torch import nn
 from twa.errors import UserError
 from twa.fit.card import ModelCard
 from twa.fit.columns.time_formats import ORDERS
-from twa.fit.exported_timetable import Timetable
+from twa.fit.export.bundling import PACKAGE, bundled_code
+from twa.fit.export.model import FORMAT
+from twa.fit.export.timetable import Timetable
 from twa.fit.model import FittedModel
 from twa.fit.reading.table import Floats
-from twa.fit.writing import labels_in_csv
-from twa.settings.plugins import source_file
 from twa.system.files import write_through
 
-FORMAT = 3
-PACKAGE = "twa_model"
 _PERIODS_AHEAD = 2000
-"""Later rows get the weights of the last of them."""
-_COPIED = {
-    "__init__": "twa.fit.exported",
-    "cells": "twa.fit.columns.cells",
-    "committee": "twa.fit.trees.committee",
-    "derived": "twa.averaging.derived",
-    "effects": "twa.fit.trees.effects",
-    "encoding": "twa.data.encoding",
-    "exported_rows": "twa.fit.exported_rows",
-    "exported_times": "twa.fit.exported_times",
-    "exported_timetable": "twa.fit.exported_timetable",
-    "features": "twa.fit.trees.features",
-    "forest": "twa.fit.trees.forest",
-    "history": "twa.fit.trees.history",
-    "intervals": "twa.scores.intervals",
-    "links": "twa.fit.trees.links",
-    "mixing": "twa.averaging.mixing",
-    "objectives": "twa.scores.objectives",
-    "packing": "twa.fit.trees.packing",
-    "pixels": "twa.data.pixels",
-    "preprocessing": "twa.data.preprocessing",
-    "schema": "twa.fit.columns.schema",
-    "terms": "twa.models.terms",
-    "weights": "twa.averaging.weights",
-}
-"""The modules of an archive's package, each with the one here that it is a copy of."""
-_IMPORT_FROM_TWA = re.compile(r"^( *)from twa[\w.]*\.(\w+) import", re.MULTILINE)
+"""How many future periods have weights of their own. Later rows get the last one's."""
 
 
 def export(model: FittedModel, at: str | None, path: Path, notes: list[str]) -> None:
+    """Write the model in the form that the path's suffix names. `at` fixes every row's time."""
     writers = {".zip": _archive, ".safetensors": _bare_weights}
     if path.suffix.lower() not in writers:
         raise UserError(
@@ -86,7 +58,7 @@ def export(model: FittedModel, at: str | None, path: Path, notes: list[str]) -> 
 
 
 def _starts(card: ModelCard) -> tuple[Floats, Floats]:
-    """Of every period, past and future, and an instant that is well inside each."""
+    """The start of every period, past and future, and an instant that is well inside each."""
     past = [period.start for period in card.periods.each]
     starts = np.unique(np.append(past, card.periods.starts_ahead(_PERIODS_AHEAD)))
     is_past = starts[:-1] <= card.periods.end
@@ -98,6 +70,7 @@ def _about_times(card: ModelCard) -> dict[str, Any]:
     format = periods.time_format
     return {
         "format": format,
+        # A zip that was imported earlier opens this one with its own code, which may read these.
         "patterns": [format] if "%" in format else ORDERS.get(format, []),
         "zone": periods.zone,
         "first": periods.each[0].start,
@@ -132,9 +105,8 @@ def _archive(model: FittedModel, network: nn.Module, about: dict[str, Any]) -> b
             module = model.card.model.module
             raise UserError(f"The tokenizer of {module} cannot be exported. Use twa predict.")
         about |= model.module.exported_encoder(model.settings, model.runtime)
-    about["classes_in_csv"] = labels_in_csv(model.card.classes)
     about["labels"] = model.card.labels
-    files: dict[str, str | bytes] = {f"{name}.py": _copy_of(each) for name, each in _COPIED.items()}
+    files: dict[str, str | bytes] = {}
     if tokenizer := about.get("tokenizer"):
         files["tokenizer.json"] = tokenizer
     files["model.json"] = json.dumps(about | {"tokenizer": bool(tokenizer)}, indent=1)
@@ -146,16 +118,11 @@ def _archive(model: FittedModel, network: nn.Module, about: dict[str, Any]) -> b
 
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr("__main__.py", f"from {PACKAGE} import main\n\nmain()\n")
+        for name, source in bundled_code().items():
+            archive.writestr(name, source)
         for name, each in files.items():
             archive.writestr(f"{PACKAGE}/{name}", each)
     return content.getvalue()
-
-
-def _copy_of(module: str) -> str:
-    """Its source, importing from the other copies."""
-    source = source_file(module).read_text(encoding="utf-8")
-    return _IMPORT_FROM_TWA.sub(r"\1from .\2 import", source)
 
 
 def _traced(model: FittedModel, network: nn.Module) -> bytes:

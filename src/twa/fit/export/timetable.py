@@ -1,7 +1,4 @@
-"""The weights for any time, in an export that uses each row's own.
-
-Exported models carry a copy of this module, so it needs only numpy, torch and other such copies.
-"""
+"""The network's weights for any time, in an export that uses each row's own."""
 
 import io
 import threading
@@ -17,6 +14,8 @@ from twa.averaging.weights import Weights
 
 @dataclass(frozen=True)
 class Timetable:
+    """The snapshots of a network, and their shares in each stretch of time."""
+
     starts: NDArray[np.float64]
     """The instant at which each row of `shares` takes over. The first also serves before it."""
     shares: NDArray[np.float64]
@@ -27,7 +26,7 @@ class Timetable:
     def outputs(
         self, network: torch.nn.Module, inputs: torch.Tensor, instants: NDArray[np.float64]
     ) -> torch.Tensor:
-        """The weights are loaded into `network`."""
+        """The network's outputs at each row's time. This overwrites its weights."""
         places = (np.searchsorted(self.starts, instants, side="right") - 1).clip(min=0)
         groups = [np.flatnonzero(places == place) for place in np.unique(places)]
         with self._lock:
