@@ -250,6 +250,18 @@ def test_a_week_without_a_weekday_is_its_first_day(pattern, starts):
     assert read(starts.strftime(pattern), time_format=pattern)[0].tolist() == seconds(starts)
 
 
+def test_week_zero_starts_in_the_year_before():
+    assert read(["2021-00"], time_format="%Y-%W")[0].tolist() == seconds([datetime(2020, 12, 28)])
+
+
+@pytest.mark.parametrize("word", ["now", "today"])
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%d/%m/%Y %H:%M"])
+def test_a_word_for_the_present_is_no_time(word, pattern):
+    found, notes = read([word, *DAYS.strftime(pattern)], time_format=pattern)
+    np.testing.assert_array_equal(found, [np.nan, *seconds(DAYS)])
+    assert f"give no time: 1 cell of 't' ('{word}'" in notes
+
+
 def test_numbers_that_only_resemble_weeks_need_no_flag():
     for numbers in range(5000, 5030), range(100, 130), np.arange(300) / 10, np.arange(3000) / 100:
         assert read([str(k) for k in numbers])[0].tolist() == list(numbers)

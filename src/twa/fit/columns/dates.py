@@ -2,19 +2,23 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
+from numpy.typing import NDArray
 
 from twa.fit.columns.cells import tidy, without_point
-from twa.fit.reading.table import Floats, Indices, as_text, distinct, is_text, on_own_clock
+from twa.fit.reading.table import Floats, Indices, Mask, as_text, distinct, is_text, on_own_clock
 
+Texts = NDArray[np.object_]
 DAY, YEAR = 86_400, 31_556_952
 NUMERIC = ("number", "year", "epoch", "excel")
 _EXCEL_DAYS_AT_1970 = 25_569
@@ -79,9 +83,9 @@ def has_clock(pattern: str) -> bool:
 class _DaysAndClocks(NamedTuple):
     """A million times have few different days, so each day is read once, without its clock."""
 
-    written: list[str]
+    written: Texts
     """The different days."""
-    simplified: list[str]
+    simplified: Texts
     """The same days."""
     which: Indices
     """Each cell's day."""
@@ -109,18 +113,14 @@ class TimeCells:
             return _from_numbers(self.numbers, format)
         if has_clock(format):
             texts, which = distinct(self.cells)
-            return np.array([_by_pattern(tidy(text), format) for text in texts])[which]
+            return _by_pattern(map(tidy, texts), format)[which]
         parts = self._days_and_clocks
-        days = zip(parts.written, parts.simplified, strict=True)
-        starts = np.array([_day_start(written, simple, format) for written, simple in days])
-        return starts[parts.which] + parts.seconds
+        return _day_starts(parts.written, parts.simplified, format)[parts.which] + parts.seconds
 
     def read_singly(self) -> Floats:
         """Each cell in its own spelling, if that needs no format: 2024, 2024-03 or 3 May 24 9h."""
         parts = self._days_and_clocks
-        days = zip(parts.written, parts.simplified, strict=True)
-        starts = np.array([_evident_start(written, simple) for written, simple in days])
-        return starts[parts.which] + parts.seconds
+        return _evident_starts(parts.written, parts.simplified)[parts.which] + parts.seconds
 
     @cached_property
     def _days_and_clocks(self) -> _DaysAndClocks:
@@ -128,9 +128,10 @@ class TimeCells:
             days, seconds = _split_off_clocks(self.cells)
         else:  # The digits of a number such as 20240131 are a day without a clock.
             days, seconds = self.cells, np.zeros(len(self.cells))
-        written, which = distinct(days)
-        simplified = [_simplified(text) for text in written]
-        return _DaysAndClocks([tidy(text) for text in written], simplified, which, seconds)
+        texts, which = distinct(days)
+        written = np.array([tidy(text) for text in texts], object)
+        simplified = np.array([_simplified(text) for text in texts], object)
+        return _DaysAndClocks(written, simplified, which, seconds)
 
 
 def written_zones(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -180,67 +181,94 @@ def _simplified(text: str) -> str:
     return text.strip("-")
 
 
-def _day_start(written: str, simplified: str, format: str) -> float:
-    """By the format if that fits, or else by a pattern that cannot be misread."""
-    if not simplified:
-        return np.nan
+def _day_starts(written: Texts, simplified: Texts, format: str) -> Floats:
+    """Each day by the format if that fits, or else by a pattern that cannot be misread."""
     attempts = [] if format == "date" else [(written, format), (simplified, format)]
-    if simplified.count("-") == 2:
-        attempts += [(simplified, pattern) for pattern in _UNAMBIGUOUS]
-        if re.fullmatch("%[dmb]-%[dmb]-%[yY]", format):  # Years may have two digits or four.
-            attempts.append((simplified, format[:-1] + format[-1].swapcase()))
-    for text, pattern in attempts:
-        if not np.isnan(start := _by_pattern(text, pattern)):
-            return start
-    return np.nan
+    full_dates = np.array([text if text.count("-") == 2 else "" for text in simplified], object)
+    attempts += [(full_dates, pattern) for pattern in _UNAMBIGUOUS]
+    if re.fullmatch("%[dmb]-%[dmb]-%[yY]", format):  # Years may have two digits or four.
+        attempts.append((full_dates, format[:-1] + format[-1].swapcase()))
+    starts = np.full(len(written), np.nan)
+    for texts, pattern in attempts:
+        is_unread = np.isnan(starts) & (simplified != "") & (texts != "")
+        starts[is_unread] = _by_pattern(texts[is_unread], pattern)
+    return starts
 
 
-def _evident_start(written: str, simplified: str) -> float:
-    if not np.isnan(start := _day_start(written, simplified, "date")):
-        return start
+def _evident_starts(written: Texts, simplified: Texts) -> Floats:
+    """Each day, month or year whose spelling has only one meaning."""
+    starts = _day_starts(written, simplified, "date")
+    is_left = np.isnan(starts)
+    is_decimal = _matches(r"\d+[.,]\d+", written)
     for shape, pattern in _EVIDENT.items():
-        if re.fullmatch(shape, simplified) and not re.fullmatch(r"\d+[.,]\d+", written):
-            return _by_pattern(simplified, pattern)
-    if len(written) < 60 and re.search(_MONTH_NAME, written, re.IGNORECASE):
+        has_shape = is_left & ~is_decimal & _matches(shape, simplified)
+        starts[has_shape] = _by_pattern(simplified[has_shape], pattern)
+        is_left &= ~has_shape
+    starts[is_left] = [_with_named_month(text) for text in written[is_left]]
+    return starts
+
+
+def _matches(shape: str, texts: Texts) -> Mask:
+    return np.array([bool(re.fullmatch(shape, text)) for text in texts], bool)
+
+
+def _with_named_month(text: str) -> float:
+    """A date in any order that has its month's name and its year, or else NaN."""
+    if len(text) < 60 and re.search(_MONTH_NAME, text, re.IGNORECASE):
         with suppress(ValueError, OverflowError):
             # With two defaults, a year that the text does not give shows.
             one, other = (
-                parser.parse(written, default=datetime(year, 1, 1), ignoretz=True)
-                for year in (4, 8)
+                parser.parse(text, default=datetime(year, 1, 1), ignoretz=True) for year in (4, 8)
             )
             if one == other:
                 return (one - datetime(1970, 1, 1)).total_seconds()
     return np.nan
 
 
-def _by_pattern(text: str, pattern: str) -> float:
+def _by_pattern(texts: Iterable[str], pattern: str) -> Floats:
+    """The seconds of each text on its own clock, or NaN if it does not fit the pattern."""
     if re.fullmatch("(%[yYGVmdHMS])+", pattern):
-        text = _with_leading_zero(without_point(text), pattern)
-    try:
-        moment = _parsed(text, pattern).replace(tzinfo=None)
-        if "%y" in pattern and moment.year > date.today().year + 15:
-            moment = moment.replace(year=moment.year - 100)
-    except (ValueError, re.error):
-        return np.nan
-    return (moment - datetime(1970, 1, 1)).total_seconds()
+        texts = [_with_leading_zero(without_point(text), pattern) for text in texts]
+    moments = _parsed(texts, pattern)
+    if "%y" in pattern:
+        is_too_late = moments.year > date.today().year + 15
+        moments = moments.where(~is_too_late, moments - pd.DateOffset(years=100))
+    return (moments.to_numpy("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
 def _with_leading_zero(digits: str, pattern: str) -> str:
-    """A spreadsheet drops the zero of 050131. Digits that are shorter still are no date."""
+    """The digits with the zero that a spreadsheet drops from 050131. Shorter ones are no date."""
     width = sum(4 if field in "YG" else 2 for field in pattern.replace("%", ""))
     return digits.zfill(width) if len(digits) >= width - 1 else ""
 
 
-def _parsed(text: str, pattern: str) -> datetime:
-    """A week is its first day. Without a weekday, strptime ignores the week or refuses it."""
-    if not re.search("%[UVW]", pattern) or re.search("%[aAuwd]", pattern):
-        return datetime.strptime(text, pattern)
-    if "%V" not in pattern:
-        first_weekday = 1 if "%W" in pattern else 0
-        return datetime.strptime(f"{text} {first_weekday}", f"{pattern} %w")
-    # The week's number is parsed as a day of the year, which also works beside %Y and %y.
-    parsed = datetime.strptime(text, pattern.replace("%V", "%j").replace("%G", "%Y"))
-    return datetime.fromisocalendar(parsed.year, parsed.timetuple().tm_yday, 1)
+def _parsed(texts: Iterable[str], pattern: str) -> pd.DatetimeIndex:
+    """Times with no zone. A text that does not fit, or an invalid pattern, gives NaT."""
+    if re.search("%[zZUVW]", pattern):
+        # pandas takes mixed zones only in UTC, and starts week 0 on New Year's Day.
+        moments = (parsed_singly(text, pattern) for text in texts)
+        return pd.DatetimeIndex([each and each.replace(tzinfo=None) for each in moments])
+    # Whatever the pattern, pandas takes these two words for the present.
+    texts = ["" if text in ("now", "today") else text for text in texts]
+    try:
+        times = pd.to_datetime(texts, format=pattern, errors="coerce")
+    except (ValueError, re.error):
+        return pd.DatetimeIndex([None] * len(texts))
+    return pd.DatetimeIndex(times.where(times.year >= date.min.year))
+
+
+def parsed_singly(text: str, pattern: str) -> datetime | None:
+    """One time with its own zone, if it fits. A week without a weekday is its first day."""
+    with suppress(ValueError, re.error):
+        if not re.search("%[UVW]", pattern) or re.search("%[aAuwd]", pattern):
+            return datetime.strptime(text, pattern)
+        if "%V" not in pattern:
+            first_weekday = 1 if "%W" in pattern else 0
+            return datetime.strptime(f"{text} {first_weekday}", f"{pattern} %w")
+        # The week's number is parsed as a day of the year, which also works beside %Y and %y.
+        parsed = datetime.strptime(text, pattern.replace("%V", "%j").replace("%G", "%Y"))
+        return datetime.fromisocalendar(parsed.year, parsed.timetuple().tm_yday, 1)
+    return None
 
 
 def _from_numbers(values: Floats, format: str) -> Floats:

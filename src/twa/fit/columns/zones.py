@@ -5,7 +5,6 @@ An offset is how many seconds a clock is ahead of UTC. It is NaN for a time that
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from zoneinfo import available_timezones
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twa.fit.columns.cells import tidy
-from twa.fit.columns.dates import NUMERIC, seconds_of, written_zones
+from twa.fit.columns.dates import NUMERIC, parsed_singly, seconds_of, written_zones
 from twa.fit.reading.table import Floats, Table, counted, distinct, is_text, is_zoned
 
 NO_ZONE = ""
@@ -80,9 +79,11 @@ def _converted(clocks: Floats, offsets: Floats, zone: str) -> Floats:
 
 
 def _offsets_in(zone: str, universal: Floats) -> Floats:
-    """Those of a zone at these times of UTC."""
+    """The offsets of a zone at these times of UTC."""
     seconds = np.floor(np.nan_to_num(universal)).astype(np.int64)
-    return _typed_offsets(pa.chunked_array([pa.array(seconds, pa.timestamp("s", zone))]))
+    # Arrow also gives a typed column its clock, so that text and typed times agree.
+    clocks = pc.local_timestamp(pa.array(seconds, pa.timestamp("s", zone)))
+    return (clocks.cast(pa.int64()).to_numpy() - seconds).astype(float)
 
 
 def _typed_offsets(cells: pa.ChunkedArray) -> Floats:
@@ -113,7 +114,9 @@ def _written_offsets(cells: pa.ChunkedArray, format: str, unknown: list[str]) ->
     """Abbreviations that give no offset are added to `unknown`."""
     if "%z" in format:
         texts, which = distinct(cells)
-        return np.array([_offset_by_pattern(tidy(text), format) for text in texts])[which]
+        moments = (parsed_singly(tidy(text), format) for text in texts)
+        spans = np.array([each and each.utcoffset() for each in moments], "m8[us]")
+        return (spans / np.timedelta64(1, "s"))[which]
     if not pc.any(pc.match_substring_regex(cells, r"[:T][\d.,:]+[^\d.,:]|[mM]")).as_py():
         return np.full(len(cells), np.nan)  # Nothing follows any clock, which is quick to see.
     zones, which = distinct(written_zones(cells))
@@ -122,14 +125,6 @@ def _written_offsets(cells: pa.ChunkedArray, format: str, unknown: list[str]) ->
         return np.full(len(cells), np.nan)
     unknown += [zone for zone, each in zip(zones, offsets, strict=True) if zone and np.isnan(each)]
     return offsets[which]
-
-
-def _offset_by_pattern(text: str, pattern: str) -> float:
-    try:
-        offset = datetime.strptime(text, pattern).utcoffset()
-    except ValueError:
-        return np.nan
-    return np.nan if offset is None else offset.total_seconds()
 
 
 def _offset_named(zone: str) -> float:
