@@ -22,7 +22,9 @@ from twa import TemporalClassifier, TemporalRegressor
 from twa.fit.export.bundling import bundled_code
 from twa.fit.export.model import Export, ReadingFlags
 from twa.fit.export.writing import export
-from twa.fit.reading.description import Reading
+from twa.fit.fit import fit_model
+from twa.fit.plan import Choices
+from twa.fit.reading.description import Reading, Roles
 
 IN_PYTHON = ["torch", "numpy", "pandas", "pyarrow"]
 AS_A_COMMAND = [*IN_PYTHON, "pydantic", "chardet", "xopen", "python-calamine"]
@@ -89,6 +91,29 @@ def test_one_instant_gets_one_prediction_in_any_spelling_and_zone(exported, expe
     rows = ROWS.assign(when=SPELLINGS[spelling])
     assert exported.intervals(rows) == expected
     assert exported.intervals(rows.to_dict("records")) == expected
+
+
+MONDAYS = pd.date_range("2019-01-07", periods=240, freq="7D")
+
+
+@pytest.mark.parametrize(
+    ("format", "cells", "new"),
+    [
+        ("day-first", MONDAYS.strftime("%d/%m/%Y"), "03/04/2023"),
+        ("month-first", MONDAYS.strftime("%m/%d/%Y"), "4/3/23"),
+        ("%V-%Y", MONDAYS.strftime("%V.%G"), "14.2023"),
+        ("excel", (MONDAYS - pd.Timestamp("1899-12-30")).days, 45019),
+    ],
+)
+def test_a_lone_row_is_read_in_the_format_of_fitting(format, cells, new):
+    table = pd.DataFrame({"day": cells, "y": np.sin(np.arange(240) / 52 * 2 * np.pi)})
+    roles = Roles(time="day", label="y", task="regression", period=4, time_format=format)
+    model, _ = fit_model(table, roles, Choices(None, "last", (0,), 20))
+    export(model, None, Path("own.zip"), [])
+    april, march = model.predict(pd.DataFrame({"day": [date(2023, 4, 3), date(2023, 3, 4)]})).low
+    found = Export("own.zip").intervals([{"day": new}])[0, 1]
+    assert found == pytest.approx(april, abs=1e-5)
+    assert found != pytest.approx(march, abs=1e-3)
 
 
 def test_rows_may_be_any_frame_or_any_mappings(exported, expected):

@@ -1,4 +1,4 @@
-"""What a cell's text means, in fitting, in predicting and in an export."""
+"""The meaning of one cell's text: as a name, a category, a number or a label."""
 
 import math
 import re
@@ -13,7 +13,7 @@ GAPS = frozenset(
     | {"\\n", "inf", "-inf", "+inf", "infinity", "-infinity"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
-"""What people write for a missing number or time. Among categories, these are values."""
+"""The words for a missing number or time. Among categories, these are values."""
 TRUTH_AS_NUMBER = {"true": "1", "false": "0"}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b"))
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-|-(.+)")  # (5), 5- or -5.
@@ -21,7 +21,7 @@ _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
 _AS_PRINTED = re.compile(r"-?((0|[1-9]\d*)(\.0|\.\d*[1-9])?|[1-9](\.\d*[1-9])?e[+-]\d{1,3})")
 """A number as a program prints it. The likes of 007, 1.10 and 2E5 are codes."""
 _THOUSANDS_MARKS = {".": ",", ",": "."}
-"""The one that goes with each decimal mark."""
+"""The thousands mark that goes with each decimal mark."""
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -34,12 +34,12 @@ _NUMBER_PATTERNS = {mark: _number_pattern(mark, other) for mark, other in _THOUS
 
 
 def tidy(text: str) -> str:
-    """Without differences that cannot be seen."""
+    """The text trimmed, in Unicode's composed form, and without invisible characters."""
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
 
 
 def name_key(name: str) -> str:
-    """Equal for spellings of one column's name."""
+    """A key that is equal for all spellings of one column's name."""
     return " ".join(unicodedata.normalize("NFKC", tidy(name)).casefold().replace("_", " ").split())
 
 
@@ -58,12 +58,12 @@ def matched(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:
 
 
 def without_point(text: str) -> str:
-    """`12.0` as `12`: a gap turns a column of whole numbers into floats."""
+    """The text with `12.0` as `12`, since a gap turns a column of whole numbers into floats."""
     return re.sub(r"^([+-]?\d+)\.0+$", r"\1", text)
 
 
 def category(text: str) -> str:
-    """Equal for spellings of one category. A lone letter keeps its case."""
+    """A key that is equal for all spellings of one category. A lone letter keeps its case."""
     plain = " ".join(unicodedata.normalize("NFKC", tidy(text)).split())
     return without_point(plain.casefold().removesuffix(".") if len(plain) > 1 else plain)
 
@@ -83,7 +83,7 @@ def readings(text: str, unit: str = "") -> dict[str, float]:
 
 
 def number(text: str, unit: str = "", decimal: str = ".") -> float:
-    """NaN if it is none. `decimal` settles the likes of 1,234."""
+    """The number that the text spells, or NaN. `decimal` settles the likes of 1,234."""
     found = readings(TRUTH_AS_NUMBER.get(text.casefold(), text), unit)
     return found.get(decimal, next(iter(found.values()), math.nan))
 
@@ -115,6 +115,6 @@ def typed(classes: Sequence[str]) -> list[Any]:
 
 
 def _survives_as_float(name: str) -> bool:
-    """Some programs print 0.1 with 17 digits, as 0.10000000000000001."""
+    """Whether a float keeps all these digits, which may be 17, as in 0.10000000000000001."""
     value = float(name)
     return Decimal(name) in (Decimal(repr(value)), Decimal(f"{value:.17g}"), Decimal(value))

@@ -1,4 +1,7 @@
-"""Cutting time into periods. The `border` is the instant from which rows are held out, if given."""
+"""The division of a table's times into periods.
+
+The `border` is the instant from which rows are held out, if the user gave one.
+"""
 
 from itertools import pairwise
 from typing import Literal, get_args
@@ -20,9 +23,9 @@ from twa.fit.reading.description import CalendarUnit
 from twa.fit.reading.table import Floats, Indices, counted
 
 _Division = CalendarUnit | Literal["value"] | int
-"""By the calendar, a period for each different time, or so many periods of equal size."""
+"""A calendar unit, a period for each different time, or a number of periods of equal size."""
 FEWEST_ROWS = 20
-"""A smaller period is joined to a neighbour, unless most are that small."""
+"""The size below which a period is joined to a neighbour, unless most are that small."""
 
 
 def cut(
@@ -33,6 +36,7 @@ def cut(
     notes: list[str],
     zone: str,
 ) -> Periods:
+    """The periods of these instants, by `period` or else by a division that suits them."""
     instants = np.sort(instants)
     if instants[0] == instants[-1]:
         raise UserError(
@@ -135,7 +139,7 @@ def _by_value(instants: Floats, format: str) -> list[Period]:
 def _in_equal_shares(
     instants: Floats, format: str, count: int, border: float | None, notes: list[str]
 ) -> list[Period]:
-    """Rows of one time are never parted, so each cut moves to the nearest change of time."""
+    """Periods of about equal size. Each cut moves to the nearest change of time."""
     limits.check(count, limits.PERIODS, "periods", "Choose a lower --period.")
     cuts = changes = _rows_with_a_new_time(instants)
     if count <= len(changes):
@@ -163,7 +167,7 @@ def _rows_with_a_new_time(instants: Floats) -> Indices:
 
 
 def _numbered_periods(instants: Floats, format: str, cuts: Indices) -> list[Period]:
-    """`cuts` are the rows at which the second and later periods start."""
+    """Periods numbered from 1. `cuts` are the rows at which the second and later ones start."""
     return [
         Period(
             name=str(number),
@@ -186,7 +190,7 @@ def _split_at(border: float | None, periods: list[Period], instants: Floats) -> 
 
 
 def _without_tiny(sides: list[list[Period]], notes: list[str]) -> list[list[Period]]:
-    """Each tiny period joins the next on its side of the border. The largest gives the name."""
+    """Each side's periods, with tiny ones joined to the next. The largest gives the name."""
     typical = np.median([period.rows for side in sides for period in side])
     fewest = min(FEWEST_ROWS, max(2, float(typical) / 2))
     moves: list[str] = []

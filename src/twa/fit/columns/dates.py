@@ -1,4 +1,7 @@
-"""Reading times in one given format, as seconds since 1970 on their own clock. See `zones`."""
+"""The parser of times in one given format. It gives seconds since 1970 on their own clock.
+
+`time_formats` chooses the format, and `zones` converts between clocks.
+"""
 
 import re
 import unicodedata
@@ -25,7 +28,7 @@ _EXCEL_DAYS_AT_1970 = 25_569
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _ISO = r"^(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?)?$"
 _UNAMBIGUOUS = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%Y-%b-%d")
-"""These can mean only one thing, so they are read beside any other pattern."""
+"""Patterns with only one meaning, which are therefore tried beside any other."""
 _EVIDENT = {
     r"(19|20)\d\d": "%Y",
     r"\d{4}-\d\d?": "%Y-%m",
@@ -55,7 +58,7 @@ _SIMPLIFICATIONS = {
 
 
 def seconds_of(cells: pa.ChunkedArray) -> Floats:
-    """Those of typed dates or timestamps, with NaN for a gap."""
+    """The seconds since 1970 of typed dates or timestamps, with NaN for a gap."""
     cells = cells.cast(pa.timestamp("ms")) if pa.types.is_date(cells.type) else on_own_clock(cells)
     per_second = _TICKS_IN_A_SECOND[cells.type.unit]
     ticks = cells.cast(pa.int64()).fill_null(0).to_numpy()
@@ -81,12 +84,12 @@ def has_clock(pattern: str) -> bool:
 
 
 class _DaysAndClocks(NamedTuple):
-    """A million times have few different days, so each day is read once, without its clock."""
+    """Times split into day and clock. A million have few different days, each parsed once."""
 
     written: Texts
     """The different days."""
     simplified: Texts
-    """The same days."""
+    """The same days, as `_simplified` spells them."""
     which: Indices
     """Each cell's day."""
     seconds: Floats
@@ -108,7 +111,7 @@ class TimeCells:
         return as_text(self.cells[row : row + 1])[0].as_py()
 
     def read(self, format: str) -> Floats:
-        """NaN for a cell that does not fit. `date` takes only what cannot be misread."""
+        """Each cell's seconds, or NaN if it does not fit. `date` takes what cannot be misread."""
         if format in NUMERIC:
             return _from_numbers(self.numbers, format)
         if has_clock(format):
@@ -135,7 +138,7 @@ class TimeCells:
 
 
 def written_zones(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """What each cell has after its clock to name a zone, such as +01:00 or CET. It may be empty."""
+    """The zone that follows each cell's clock, such as +01:00 or CET, or else an empty text."""
     *_, zone, after = (part.fill_null("") for part in _around_clocks(cells).flatten())
     # In 10:30-01-02-2024 and in 10:30 JAN 2 2024, it is the date that follows the clock.
     is_whole = pc.match_substring_regex(after, r"^(\s+\d{4})?\s*$")
@@ -169,7 +172,7 @@ def _number_or_zero(digits: pa.ChunkedArray) -> Floats:
 
 
 def _simplified(text: str) -> str:
-    """Numbers and the first letters of a month, with hyphens between them."""
+    """A day as numbers and the first letters of a month, with hyphens between them."""
     text = unicodedata.normalize("NFKC", tidy(text)).lower()
     for pattern, replacement in _SIMPLIFICATIONS.items():
         text = re.sub(pattern, replacement, text)
@@ -282,7 +285,7 @@ def _from_numbers(values: Floats, format: str) -> Floats:
 
 
 def _epoch_ticks_in_a_second(values: Floats) -> float:
-    """Unix times count seconds, or thousandths, millionths or billionths. Their size tells."""
+    """The ticks in a second of these Unix times, from 1 to a billion, as their size shows."""
     if not values.any():
         return 1.0
     size = np.median(np.nan_to_num(np.abs(values[values != 0]), nan=1e11))
@@ -290,7 +293,7 @@ def _epoch_ticks_in_a_second(values: Floats) -> float:
 
 
 def _from_years(years: Floats) -> Floats:
-    """2022.5 is the middle of 2022."""
+    """The seconds of fractional years: 2022.5 is the middle of 2022."""
     whole = np.floor(np.nan_to_num(years).clip(0, 10_000)).astype(np.int64) - 1970
     start = whole.astype("M8[Y]").astype("M8[s]").astype(float)
     end = (whole + 1).astype("M8[Y]").astype("M8[s]").astype(float)

@@ -1,4 +1,4 @@
-"""What planning must know of a table: its periods, and whether it has changed."""
+"""A table's fingerprint for the workflow: its periods, and a digest that shows any change."""
 
 import hashlib
 from pathlib import Path
@@ -11,37 +11,37 @@ from twa.fit.reading.files import check_files, paths_of, read_rows
 from twa.fit.reading.photo_folders import photos_in
 
 
-class _Remembered(NamedTuple):
+class _Summary(NamedTuple):
     domains: dict[str, float]
     task: TaskName
     photos: list[Path]
 
 
-_remembered: dict[str, _Remembered] = {}
+_summaries: dict[str, _Summary] = {}
 """Each table that this process has read, by its `files_digest`."""
 
 
 def fingerprint(description: Description, known: Contents | None = None) -> Contents:
-    """`known` is an earlier answer, which spares the reading if it still holds."""
+    """The table's fingerprint. An earlier one, `known`, spares the reading if it still holds."""
     digest = files_digest(description)
     if known and known.digest == digest:
         return known
-    if digest in _remembered:
-        return _contents(digest, _remembered[digest])
+    if digest in _summaries:
+        return _contents(digest, _summaries[digest])
     return contents_of(read_rows(description), description, digest)
 
 
 def contents_of(rows: DatedRows, description: Description, digest: str) -> Contents:
-    _remembered[digest] = _Remembered(
+    _summaries[digest] = _Summary(
         domains={period.name: period.time for period in rows.periods.each},
         task="classification" if rows.classes else "regression",
         photos=photo_paths(rows.table, description.image) if description.image else [],
     )
-    return _contents(digest, _remembered[digest])
+    return _contents(digest, _summaries[digest])
 
 
 def files_digest(description: Description) -> str:
-    """Of the description and the files' bytes. A folder counts by the names in it."""
+    """A hash of the description and the files' bytes. A folder counts by the names in it."""
     check_files(paths_of(description))
     # Earlier releases did not have these keys, and their digests leave them out.
     later_keys = ("gaps", "task", "words", "series", "weight", "for_trees")
@@ -56,7 +56,7 @@ def files_digest(description: Description) -> str:
     return digest.hexdigest()[:16]
 
 
-def _contents(digest: str, table: _Remembered) -> Contents:
+def _contents(digest: str, table: _Summary) -> Contents:
     if table.photos:
         # Reading every image at each planning would take too long.
         states = [(state.st_size, state.st_mtime_ns) for state in map(Path.stat, table.photos)]

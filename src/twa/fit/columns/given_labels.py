@@ -16,7 +16,7 @@ from twa.fit.reading.table import Floats, Indices, as_text, is_text
 
 
 def one_column(given: Any, name: str) -> NDArray[Any]:
-    """A list, array or series, or a frame of one column."""
+    """A flat array of a list, an array, a series, or a frame of one column."""
     values = np.asarray(given)
     if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
         raise UserError(f"{name} must be one column, but has the shape {values.shape}.")
@@ -25,12 +25,12 @@ def one_column(given: Any, name: str) -> NDArray[Any]:
 
 @dataclass(frozen=True)
 class Classes:
-    """Labels that are one class only if they are equal, however alike they look."""
+    """A classifier's labels. Two are one class only if they are equal, however alike they look."""
 
     each: NDArray[Any]
-    """The different ones, in order."""
+    """The different labels, in order."""
     which: Indices
-    """Each row's, or -1 for a gap."""
+    """The index of each row's label, or -1 for a gap."""
 
     @classmethod
     def of(cls, y: Any) -> "Classes":
@@ -46,7 +46,7 @@ class Classes:
         return self._in_arrow().take(pa.array(self.which, mask=self.which < 0))
 
     def names(self) -> list[str]:
-        """What a model calls each."""
+        """The name of each class in a model."""
         each = self._in_arrow()
         if not is_text(each):
             each = typed_sheet(Path(), pa.table({"y": each}), []).columns["y"]
@@ -59,7 +59,7 @@ class Classes:
 
 @dataclass(frozen=True)
 class Measurements:
-    """Labels that are numbers, durations or dates. The last two count their type's ticks."""
+    """A regressor's labels: numbers, or durations or dates as their type's ticks."""
 
     values: Floats
     time_type: str | None = None
@@ -81,4 +81,4 @@ class Measurements:
 
 
 Labels = NDArray[Any] | Classes | Measurements
-"""A plain array is read as the column of a file is."""
+"""The labels beside a frame. A plain array is read as the column of a file is."""

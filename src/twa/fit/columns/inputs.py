@@ -1,4 +1,4 @@
-"""What a model is given of each row: its columns, its text or its image."""
+"""The inputs of fitting, each row's columns, text or photo, and the dataset that holds them."""
 
 import math
 import zlib
@@ -18,7 +18,7 @@ from twa.data.images import Photo, decoded
 from twa.data.pixels import FORMATS, Colours, as_shown, upright_square
 from twa.data.store import Chunk, Dataset
 from twa.errors import UserError
-from twa.fit.columns.columns import read_columns
+from twa.fit.columns.kinds import read_columns
 from twa.fit.columns.photos import photo_paths
 from twa.fit.columns.rows import DatedRows
 from twa.fit.columns.schema import texts_of
@@ -31,6 +31,8 @@ _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Inputs:
+    """The inputs of a table's rows, in the table's order."""
+
     samples: NDArray[Any]
     """Raw rows of numbers, or objects: texts, or paths with None for a damaged photo."""
     hashes: Iterable[NDArray[np.uint32]]
@@ -42,7 +44,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Unstored:
-    """What trees read of the rows and a store does not hold, in the store's order."""
+    """The rows' instants and words, which trees read and a store lacks, in the store's order."""
 
     instants: Floats
     words: dict[str, NDArray[np.object_]]
@@ -93,7 +95,7 @@ def _damaged(paths: Sequence[Path]) -> Mask:
 def _column_hashes(
     columns: list[dict[str, Any]], raw: Matrix, words: dict[str, list[str]]
 ) -> Iterator[NDArray[np.uint32]]:
-    """A category counts by its name, since its code depends on the other rows."""
+    """Each column's hashes. A category is hashed by name, since its code depends on other rows."""
     for column, values in zip(columns, raw.T, strict=True):
         if column["kind"] == "category":
             yield _hashed(column["values"])[values.astype(np.int64)]
@@ -114,6 +116,7 @@ def dataset_of(rows: DatedRows, inputs: Inputs, roles: Roles, threads: int) -> D
 def in_stored_order(
     rows: DatedRows, inputs: Inputs, roles: Roles, threads: int
 ) -> tuple[Dataset, Unstored]:
+    """The rows as a dataset, and what its store will not hold of them."""
     order = _order(rows, inputs)
     details = {"raw_columns": inputs.columns} if inputs.columns else {}
     chunks = _chunks(rows, inputs, order, roles, threads)
@@ -147,7 +150,7 @@ def _chunks(
 def photo_chunks(
     rows: Sequence[tuple[str, int, Path]], size: int, threads: int, colours: Colours = as_shown
 ) -> Iterator[Chunk]:
-    """Each row is a domain, a label and a path. Photos are turned upright and cut square."""
+    """Photos decoded, upright and square. Each row is a domain, a label and a path."""
     photos = [
         Photo(domain, label, Members(path.parent, {path.name: path}, Path.read_bytes), path.name)
         for domain, label, path in rows
@@ -168,7 +171,7 @@ def _weighted(chunks: Iterable[Chunk], weights: Floats) -> Iterator[Chunk]:
 
 
 def _order(rows: DatedRows, inputs: Inputs) -> Indices:
-    """By time and then by a hash of the content, so that a file's own order changes nothing."""
+    """The store's order: by time and then by content, so that a file's order changes nothing."""
     if rows.classes:
         content = _hashed(rows.classes)[rows.labels].astype(np.uint64)
     else:

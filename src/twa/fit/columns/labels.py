@@ -1,4 +1,4 @@
-"""The label column."""
+"""The label column: its gaps, and its classes or numbers."""
 
 from collections import Counter, defaultdict
 
@@ -14,11 +14,11 @@ from twa.fit.reading.description import Roles
 from twa.fit.reading.table import Floats, Indices, Mask, Table, distinct, is_number, sample_of
 
 LARGEST = 1e140
-"""Sums of squared errors must stay finite."""
+"""The largest numeric label, so that sums of squared errors stay finite."""
 
 
 def unlabelled(table: Table, roles: Roles, notes: list[str]) -> Mask:
-    """An empty cell. `NA`, `None` and `?` are classes, unless the other labels are numbers."""
+    """The rows with no label. `NA`, `None` and `?` are classes, unless the others are numbers."""
     name = roles.label
     cells = table.column(name)
     if table.declared(name) == "verbatim":
@@ -42,7 +42,7 @@ def _gaps_in_text(cells: pa.ChunkedArray) -> tuple[Mask, Mask]:
 
 
 def _gaps_in_numbers(cells: pa.ChunkedArray) -> tuple[Mask, Mask]:
-    """The same for a typed column, whose only word for a gap is infinity."""
+    """The empty cells of a typed column, and the infinite ones, which stand for gaps."""
     values = as_floats(cells)
     is_empty = np.isnan(values)
     if len(np.unique(values[np.isfinite(values)])) < 2:
@@ -50,7 +50,7 @@ def _gaps_in_numbers(cells: pa.ChunkedArray) -> tuple[Mask, Mask]:
     return is_empty, np.isinf(values)
 
 
-def measurements(table: Table, roles: Roles, notes: list[str]) -> Floats | None:
+def numeric_labels(table: Table, roles: Roles, notes: list[str]) -> Floats | None:
     """Each row's label or NaN, if the task is regression."""
     name, task = roles.label, roles.task
     if task == "classification" or (not task and matched(roles.category, [name])):
@@ -85,7 +85,7 @@ def measurements(table: Table, roles: Roles, notes: list[str]) -> Floats | None:
 
 
 def _most_classes(table: Table) -> float:
-    """With more different labels than this, few of them recur."""
+    """The most different labels that can be classes. With more, few of them recur."""
     return max(20, len(table) / 2)
 
 
@@ -104,12 +104,12 @@ def read_classes(table: Table, roles: Roles, notes: list[str]) -> tuple[list[str
         raise UserError(f"Every row has the label '{classes[0]}', so there is nothing to learn.")
     if len(classes) > _most_classes(table) and not roles.task:
         raise UserError(f"There are {len(classes):,} labels in {len(table):,} rows. {advice}")
-    notes += _doubts_about(classes)
+    notes += _notes_on_classes(classes)
     numbers = {key: number for number, key in enumerate(spellings)}
     return classes, np.array([numbers[key] for key in keys])[which]
 
 
-def _doubts_about(classes: list[str]) -> list[str]:
+def _notes_on_classes(classes: list[str]) -> list[str]:
     """Notes on classes that may be one class, or no class."""
     alike = defaultdict(list)
     for name in classes:

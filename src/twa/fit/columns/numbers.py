@@ -53,7 +53,7 @@ def read_numbers(
     only_if_likely: bool = False,
     largest: float = _LARGEST_INPUT,
 ) -> tuple[Floats, str]:
-    """NaN where there is no number, and the decimal mark.
+    """A column's numbers, with NaN where a cell has none, and its decimal mark.
 
     The likes of 1,234 are settled by `decimal`, the column, the file, or else `usual`.
     `only_if_likely` gives up at once on a column whose sample holds few numbers.
@@ -111,7 +111,7 @@ def _decimal_mark(
 
 
 def _parsed(cells: pa.ChunkedArray, unit: str, mark: str) -> Floats:
-    """Arrow reads the plainly spelled cells, and Python each different one of the rest."""
+    """The numbers in text. Arrow reads the plain ones, and Python each different other one."""
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             return np.asarray(cells.cast(pa.float64()))

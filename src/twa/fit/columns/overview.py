@@ -1,4 +1,4 @@
-"""How a table was understood, for its owner to check."""
+"""The overview of a table that a fit prints first, for its owner to check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,13 +30,15 @@ _DIVISIONS = {"share": "of about equal size", "value": "(one for each time)"}
 
 @dataclass(frozen=True)
 class Overview:
+    """A table as fitting understood it: its periods and labels, with facts and notes to print."""
+
     periods: Periods
     sources: int
     """How many periods come before the held-out ones."""
     classes: list[str]
-    """It is empty for regression."""
+    """The classes' names, or none for regression."""
     labels: list[NDArray[Any]]
-    """Those of each period."""
+    """The labels of each period."""
     facts: dict[str, str]
     notes: list[str]
     label_is_text: bool
@@ -55,12 +57,12 @@ class Overview:
 
 
 def _printable(line: str) -> str:
-    """Cells are quoted in it, and a control character in one would act on the terminal."""
+    """The line without control characters, with which a quoted cell could act on the terminal."""
     return "".join(character if character.isprintable() else " " for character in line)
 
 
 def look_at(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview, Dataset]:
-    """The one reading of the table. The dataset's images are decoded only as it is stored."""
+    """A table's overview and its dataset, whose images are decoded only as it is stored."""
     rows = dated_rows(table, roles)
     periods = rows.periods
     sizes = [period.rows for period in periods.each]

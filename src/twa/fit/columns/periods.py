@@ -17,25 +17,29 @@ from twa.settings.base import Strict
 
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _FIRST_MONDAY = 4 * DAY
-"""1970 began on a Thursday."""
+"""The instant of 1970's first Monday."""
 
 
 class Period(Strict):
+    """One stretch of time, which training takes as a domain."""
+
     name: str
-    """Safe in a path."""
+    """A name that is safe in a path."""
     title: str
     start: float
     time: float
-    """In years, for dates."""
+    """The time that the model is given: in years, for dates."""
     rows: int
 
 
 class Periods(Strict):
+    """A table's periods in order, with the format and the zone of its times."""
+
     unit: CalendarUnit | Literal["value", "share"]
-    """`value` gives each different time a period, and `share` makes periods of equal size."""
+    """A calendar unit, `value` for a period for each time, or `share` for periods of equal size."""
     time_format: str
     zone: str | None = None
-    """Empty if the times had none. None in a model of an earlier release, which ignores zones."""
+    """The times' zone, empty if they had none. A model of an earlier release has None."""
     each: tuple[Period, ...]
     end: float
     """The last row's instant."""
@@ -74,7 +78,7 @@ def as_time(instants: Floats | float, time_format: str) -> Floats:
 
 
 def calendar_starts(instants: Floats, unit: CalendarUnit, later: int = 0) -> Floats:
-    """When each instant's year, quarter, month, week or day begins, or the `later`-th after."""
+    """The start of each instant's year, quarter, month, week or day, or of the `later`-th after."""
     if unit in _MONTHS:
         months = (_months(instants) // _MONTHS[unit] + later) * _MONTHS[unit]
         return months.astype("M8[M]").astype("M8[s]").astype(np.float64)

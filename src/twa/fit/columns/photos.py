@@ -7,6 +7,7 @@ from twa.fit.reading.table import Table, as_text, counted
 
 
 def photo_paths(table: Table, name: str) -> list[Path]:
+    """The file of each row's photo. Raises if any is missing."""
     paths = [
         _located(sheet.photo_folder or sheet.path.parent, cell)
         for sheet, cells in table.parts(name)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from twa.errors import UserError, suggest
 from twa.fit.columns.cells import matched
 from twa.fit.columns.cutting import cut
-from twa.fit.columns.labels import measurements, read_classes, unlabelled
+from twa.fit.columns.labels import numeric_labels, read_classes, unlabelled
 from twa.fit.columns.periods import Periods
 from twa.fit.columns.times import outlying_times, read_times
 from twa.fit.columns.weights import read_weights
@@ -22,17 +22,19 @@ from twa.fit.reading.table import Floats, Mask, Table, counted
 
 @dataclass(frozen=True)
 class DatedRows:
+    """The rows that fitting uses, with each one's instant, label and sample weight."""
+
     table: Table
     instants: Floats
     periods: Periods
     classes: list[str]
-    """It is empty for regression."""
+    """The classes' names, or none for regression."""
     labels: NDArray[Any]
     weights: Floats | None
     has_trees: bool
-    """Whether they will join the network."""
+    """Whether trees will join the network."""
     notes: list[str]
-    """Whatever was skipped or assumed."""
+    """Notes on whatever was skipped or assumed."""
 
 
 def dated_rows(table: Table, roles: Roles) -> DatedRows:
@@ -45,11 +47,11 @@ def dated_rows(table: Table, roles: Roles) -> DatedRows:
     table = _without(table, unlabelled(table, roles, notes), "label", notes)
     if roles.weight:
         table = _without(table, read_weights(table, roles) == 0, "weight above 0", notes)
-    measured = measurements(table, roles, notes)
-    if measured is not None:
-        is_unusable = np.isnan(measured) | wild_labels(table, measured, roles, notes)
+    numbers = numeric_labels(table, roles, notes)
+    if numbers is not None:
+        is_unusable = np.isnan(numbers) | wild_labels(table, numbers, roles, notes)
         table = _without(table, is_unusable, "label", notes)
-        measured = measured[~is_unusable]
+        numbers = numbers[~is_unusable]
 
     instants, format = read_times(table, roles.time, roles, notes)
     is_outlier = outlying_times(instants, format)
@@ -61,10 +63,10 @@ def dated_rows(table: Table, roles: Roles) -> DatedRows:
     instants, zone = in_own_zone(table, roles.time, instants[~is_undated], format, notes)
 
     labels: NDArray[Any]
-    if measured is None:
+    if numbers is None:
         classes, labels = read_classes(table, roles, notes)
     else:
-        classes, labels = [], measured[~is_undated]
+        classes, labels = [], numbers[~is_undated]
     periods = cut(instants, format, roles.period, roles.test_from, notes, zone)
     weights = read_weights(table, roles) if roles.weight else None
     has_trees = roles.for_trees and _suit_trees(classes, roles, notes)
@@ -82,7 +84,7 @@ def _suit_trees(classes: list[str], roles: Roles, notes: list[str]) -> bool:
 
 
 def _check_columns(table: Table, roles: Roles) -> None:
-    """Every column that the user named must be there."""
+    """Raise if a column that the user named is missing."""
     required = roles.required_columns()
     may_lack_header = not roles.columns and all(table.lacking(name) for name in required)
     advice = "If it has no header, name its columns with --columns." if may_lack_header else ""

@@ -1,4 +1,4 @@
-"""What a model reads of a table, and how those cells become its samples.
+"""The schema: the columns that a model reads, and how their cells become its samples.
 
 Fitting decides the columns once. Predicting and the export then read new rows through the same
 `Schema`.
@@ -21,7 +21,7 @@ from twa.fit.reading.table import Floats, Table, as_text, distinct, ticks_in
 UNKNOWN = -1
 """The code of a category that fitting did not see, or saw too rarely."""
 _FAR = 2
-"""A number is far outside its column's range if it is so many widths of that range from it."""
+"""The distance from a column's range, in widths of that range, that draws a warning."""
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
@@ -45,7 +45,7 @@ def texts_of(table: Table, name: str) -> list[str]:
 
 
 class Schema:
-    """A model reads either `columns`, or one column of `text`, or one of paths to an `image`."""
+    """A model's inputs: `columns`, or one column of `text`, or one of paths to an `image`."""
 
     def __init__(self, columns: Sequence[ColumnFacts], text: str | None, image: str | None) -> None:
         self._columns, self._text, self._image = columns, text, image
@@ -53,7 +53,7 @@ class Schema:
         """The columns that new rows must have, apart from their time."""
         self.names += [name for name in (text, image) if name]
         self.word_names = [column["name"] for column in columns if column["kind"] == "words"]
-        """Those of the names that hold texts for the trees. New rows may lack them."""
+        """The columns that hold texts for the trees. New rows may lack them."""
         self._codebooks = {
             column["name"]: Codebook(column) for column in columns if column["kind"] == "category"
         }
@@ -136,7 +136,7 @@ def _far_outside(column: ColumnFacts, values: Floats) -> list[str]:
 
 
 def raw_numbers(column: ColumnFacts, values: Floats) -> Matrix:
-    """Counted from the column's origin, so that float32 can tell them apart."""
+    """The numbers less the column's origin, so that float32 can tell them apart."""
     differences: Floats = values - column.get("origin", 0)
     return (differences + 0.0).astype(np.float32)  # Adding zero turns -0.0 into 0.0.
 
@@ -164,7 +164,7 @@ class Codebook:
 
 
 def _untyped(value: str) -> str:
-    """Equal for 01, 1 and true, and for all the words for a gap."""
+    """A key that is equal for 01, 1 and true, and for all the words for a gap."""
     if value in GAPS:
         return ""
     return _LEADING_ZEROS.sub("", TRUTH_AS_NUMBER.get(value, value))

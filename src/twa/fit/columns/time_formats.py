@@ -1,4 +1,7 @@
-"""Which format a time column has: the one that fits nearly all of it. If several do, it asks."""
+"""The choice of a time column's format: the one that fits nearly all cells.
+
+If several fit and give different times, the user is asked.
+"""
 
 import re
 import time
@@ -21,7 +24,7 @@ _CANDIDATES = (
     *(pattern for patterns in ORDERS.values() for pattern in patterns),
 )
 _WEEKS_AND_DAYS = ("%V-%Y", "%V%Y", "%V-%y", "%V%y", "%Y-%V", "%Y%V", "%j-%Y", "%j%Y")
-"""Of the year. Too many numbers fit these, so they are offered to the user and never chosen."""
+"""Weeks and days of the year. Too many numbers fit them, so they are offered and never chosen."""
 _NEARLY_ALL = 0.95
 
 _Readings = dict[str, Floats]
@@ -29,7 +32,7 @@ _Readings = dict[str, Floats]
 
 
 def format_of(sample: TimeCells, given: str | None, usual: str | None, name: str) -> str:
-    """`given` is the user's, and `usual` is that of earlier data. `name` is the column's."""
+    """The format of the column `name`. `given` is the user's, and `usual` that of earlier data."""
     if expected := _expected_format(sample, given, usual):
         return expected
     readings = {format: _plausible_instants(sample, format) for format in _CANDIDATES}
@@ -62,7 +65,7 @@ def _expected_format(sample: TimeCells, given: str | None, usual: str | None) ->
 
 
 def _plausible_instants(sample: TimeCells, format: str) -> Floats:
-    """Bare digits pass for dates only in likely years, or as the placeholder year 9999."""
+    """The sample's instants, where bare digits count only in likely years or in the year 9999."""
     if format in ("%y%m", "%m%y") and not _has_four_digits(sample):
         return np.full(len(sample.numbers), np.nan)
     instants = sample.read(format)
@@ -72,14 +75,14 @@ def _plausible_instants(sample: TimeCells, format: str) -> Floats:
 
 
 def _is_plain_numbers(sample: TimeCells, readings: _Readings) -> bool:
-    """If half of the numbers are dates, they are taken to be a damaged column of dates."""
+    """Whether the cells are numbers, and not a damaged column of which half are dates."""
     # Most tenths from 10.1 on fit %y-%m, so that format says nothing.
     shares = [_share_read(instants) for format, instants in readings.items() if format != "%y-%m"]
     return max(shares) < 0.5 and _fits(sample.numbers)
 
 
 def _format_of_mixed(sample: TimeCells, given: str | None, name: str, readings: _Readings) -> str:
-    """Where no format fits, cells that need none are set aside, and the others decide."""
+    """The format of a column that none fits. Cells that need none are set aside."""
     is_evident = np.isfinite(sample.read_singly())
     if is_pattern(given) or _fits(sample.numbers) or not is_evident.any():
         raise _unreadable(sample, name, given, readings)
@@ -120,7 +123,7 @@ def _unreadable(sample: TimeCells, name: str, given: str | None, readings: _Read
 
 
 def _sole_format(sample: TimeCells, name: str, fitting: _Readings) -> str:
-    """The first that is not far-fetched, provided that no other format gives other times."""
+    """The first format that is not far-fetched. Raises if another gives other times."""
     chosen, *others = [
         format
         for format, instants in fitting.items()
@@ -146,13 +149,13 @@ def _ask_if_rivalled(sample: TimeCells, name: str, format: str, rivals: list[str
 
 
 def _is_far_fetched(instants: Floats, other: Floats) -> bool:
-    """Days that are misread as years reach into the future, and lie much further apart."""
+    """Whether days seem misread as years: they reach the future, and lie much further apart."""
     is_scattered = _range_without_tails(instants) > 2 * _range_without_tails(other)
     return is_scattered and _reaches_the_future(instants) and not _reaches_the_future(other)
 
 
 def _is_month_after_month(instants: Floats) -> bool:
-    """The first of every month for over a year. Read otherwise, they are days of January."""
+    """Whether these are the first of every month for over a year, rather than days of January."""
     days = np.unique(instants[np.isfinite(instants)].astype("M8[s]").astype("M8[D]"))
     months = days.astype("M8[M]")
     return len(days) > 12 and bool((days == months).all() and (np.diff(months) == 1).all())
@@ -163,7 +166,7 @@ def _reaches_the_future(instants: Floats) -> bool:
 
 
 def _yearless_rival(sample: TimeCells, format: str) -> list[str]:
-    """What else two digits beside a month may be: a day, or part of a plain number."""
+    """The format in which two digits beside a month are a day or part of a number, if it fits."""
     if not re.fullmatch("%[bm]-?%y|%y-?%[bm]", format):
         return []
     if _fits(sample.numbers):
@@ -195,7 +198,7 @@ def _week_or_day_rival(sample: TimeCells, format: str) -> list[str]:
 
 
 def is_half_swapped(sample: TimeCells, format: str) -> bool:
-    """A spreadsheet set to the other order converts 03/01/2022, and leaves 13/01/2022 as text."""
+    """Whether a spreadsheet in the other order converted 03/01/2022, and left 13/01/2022 alone."""
     if flag_for(format) not in ("day-first", "month-first") or "%b" in format:
         return False
     instants = sample.read(format)
@@ -211,17 +214,17 @@ def is_half_swapped(sample: TimeCells, format: str) -> bool:
 
 
 def within(instants: Floats, first_year: float, end_year: float) -> Mask:
-    """The start has some days of slack, since `YEAR` is only the mean length of a year."""
+    """The instants between these years. The start has slack, since `YEAR` is only a mean."""
     return ((first_year - 1970.01) * YEAR < instants) & (instants < (end_year - 1970) * YEAR)
 
 
 def flag_for(format: str) -> str:
-    """What to give --time-format for this format."""
+    """The value of --time-format that names this format."""
     return next((order for order in ORDERS if format in ORDERS[order]), format)
 
 
 def _is_in_usual_years(instants: Floats, format: str) -> Mask:
-    """Fewer years count for %y, since two digits are too easily something else."""
+    """The instants in usual years, of which %y has fewer: two digits are easily something else."""
     return within(instants, 2002 if "%y" in format else 1900, datetime.now().year + 2)
 
 

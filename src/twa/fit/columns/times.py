@@ -42,13 +42,13 @@ _NAMED_FORMATS = (*NUMERIC, *ORDERS, "date")
 _PLACEHOLDERS = np.array(
     ["1753", "1899-12-30", "1899-12-31", "1900", "1970", "2099-12-31"], "M8[s]"
 ).astype(float)
-"""What databases and spreadsheets write for no date."""
+"""The dates that databases and spreadsheets write for a gap."""
 
 
 def read_times(
     table: Table, name: str, reading: "Reading", notes: list[str], usual: str | None = None
 ) -> tuple[Floats, str]:
-    """NaN for a gap, and the format as --time-format takes it. `usual` is that of earlier data."""
+    """A column's instants or NaN, and its --time-format. `usual` is the format of earlier data."""
     given, cells = reading.time_format, table.column(name)
     if given and "%" not in given and given not in _NAMED_FORMATS:
         raise UserError(
@@ -80,7 +80,7 @@ def read_times(
 def _in_detected_format(
     table: Table, name: str, reading: "Reading", notes: list[str], usual: str | None
 ) -> tuple[Floats, str]:
-    """Reads a column of text or numbers, whose format a sample must show."""
+    """The instants and the format of a column of text or numbers. A sample shows the format."""
     given, cells = reading.time_format, table.column(name)
     numbers, _ = read_numbers(table, name, reading.decimal, "", ".", only_if_likely=True)
     if is_number(cells):
@@ -185,7 +185,7 @@ def _as_written(text: str, format: str, flag: str) -> float:
 
 
 def _formats_to_try(text: str, format: str) -> list[str]:
-    """The column's own format comes first, unless the text looks like an ISO date."""
+    """The formats for one time: the column's own first, unless the text looks like an ISO date."""
     if format == "number":
         return [format]
     own, standard = ORDERS.get(format, [format]), ["date", "%Y", "%Y-%m", "%Y%m%d", "%b-%Y"]
@@ -197,6 +197,7 @@ def _formats_to_try(text: str, format: str) -> list[str]:
 
 
 def time_text(instant: float, format: str) -> str:
+    """An instant as messages and reports spell it."""
     if format == "number":
         return f"{instant:.15g}"
     moment = datetime(1970, 1, 1) + timedelta(seconds=instant)

@@ -1,4 +1,4 @@
-"""The column that says how much each row counts."""
+"""The column of sample weights."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Spotting a few numeric labels that are far from all others, such as a placeholder of 999999."""
+"""Wild labels: a few numbers that are far from all others, such as a placeholder of 999999."""
 
 import numpy as np
 
@@ -8,11 +8,11 @@ from twa.fit.reading.table import Floats, Mask, Table, distinct
 
 _MOST_SHARE = 0.01
 _LEAP = 5
-"""A wild label is this many times as far from the median as any ordinary one."""
+"""How many times as far from the median a wild label is as any ordinary one."""
 
 
 def wild_labels(table: Table, labels: Floats, roles: Roles, notes: list[str]) -> Mask:
-    """Only a leap in the sorted labels counts, so that a long tail is left whole."""
+    """The rows whose labels lie past a leap in the sorted labels. A long tail is left whole."""
     distances = np.nan_to_num(np.abs(labels - np.nanmedian(labels)))
     # Where most labels are equal, as claims of 0 are, only the others show what is ordinary.
     most = int(_MOST_SHARE * np.count_nonzero(distances))

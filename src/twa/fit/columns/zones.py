@@ -27,7 +27,7 @@ _BEST_KNOWN = (
     *("Europe/London", "Europe/Berlin", "Europe/Athens", "Australia/Sydney", "Pacific/Auckland"),
     *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
 )
-"""Many zones share each rule for summer time. These stand for theirs."""
+"""The zones that are tried first, one for each common rule for summer time."""
 
 
 def in_own_zone(
@@ -52,7 +52,7 @@ def in_own_zone(
 def in_zone(
     zone: str | None, table: Table, name: str, clocks: Floats, format: str, notes: list[str]
 ) -> Floats:
-    """New rows' `clocks` as a model's `zone` shows them. A time with no zone is taken as its."""
+    """New rows' `clocks` as a model's `zone` shows them. One with no zone is left as it is."""
     if zone is None:
         return clocks
     offsets = _offsets(table, name, format, notes)
@@ -67,7 +67,7 @@ def in_zone(
 
 
 def moment_in_zone(zone: str | None, text: str, clock: float) -> float:
-    """The same for one time, which `text` spells."""
+    """One time's `clock` as a model's `zone` shows it. `text` may name the time's own zone."""
     if not zone:
         return clock
     offsets = _written_offsets(pa.chunked_array([[text]]), "date", [])
@@ -111,7 +111,7 @@ def _offsets(table: Table, name: str, format: str, notes: list[str]) -> Floats:
 
 
 def _written_offsets(cells: pa.ChunkedArray, format: str, unknown: list[str]) -> Floats:
-    """Abbreviations that give no offset are added to `unknown`."""
+    """The offset that each text names. Abbreviations that give none are added to `unknown`."""
     if "%z" in format:
         texts, which = distinct(cells)
         moments = (parsed_singly(tidy(text), format) for text in texts)
@@ -135,7 +135,7 @@ def _offset_named(zone: str) -> float:
 
 
 def _zone_showing(clocks: Floats, offsets: Floats) -> str:
-    """One whose summer time explains the changes of offset, or else the commonest offset."""
+    """A zone whose summer time explains the changes of offset, or else the commonest offset."""
     different, counts = np.unique(offsets, return_counts=True)
     if len(different) > 1:
         order = np.argsort(clocks - offsets)

@@ -1,4 +1,4 @@
-"""Which columns are numbers, which are categories, and which are of no use as inputs."""
+"""The kind of each input column: numbers, categories or words, or of no use and left out."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from twa.data.encoding import MOST_CATEGORIES, Matrix, raw_time, time_columns
 from twa.fit.columns.cells import GAPS, category, matched, readings
-from twa.fit.columns.leakage import gives_away
+from twa.fit.columns.checks import label_leak, series_advice
 from twa.fit.columns.numbers import read_numbers, units_in, words_among
 from twa.fit.columns.rows import DatedRows
 from twa.fit.columns.schema import raw_numbers
-from twa.fit.columns.series import series_advice
 from twa.fit.reading.description import Roles
 from twa.fit.reading.table import Floats, Table, distinct, is_text, sample_of
 
@@ -26,11 +25,11 @@ _CONSTANT = "it is the same in every row"
 _ID = "it looks like an id"
 _PROSE = "it looks like free text, which --text reads"
 _ENOUGH_ROWS = 50
-"""In fewer, values may all differ by chance."""
+"""The fewest rows that can show an id. In fewer, values may all differ by chance."""
 _FEW_VALUES = 20
-"""As many as a scale of grades may have."""
+"""The most values that a scale of grades may have."""
 _MANY_VALUES = 100
-"""Trees learn a category with more of them better than a network does."""
+"""The most values of a category that the network is given. Trees learn wider ones better."""
 
 
 @dataclass
@@ -38,12 +37,12 @@ class _Candidate:
     """A column that may become an input."""
 
     facts: dict[str, Any]
-    """Its name and kind, with a number's unit, decimal mark and origin, or a category's values."""
+    """The name and kind, with a number's unit, decimal mark and origin, or a category's values."""
     raw: Matrix
-    objection: str | None = None
-    """Why it is left out, unless the user keeps it."""
+    exclusion: str | None = None
+    """The reason to leave the column out, unless the user keeps it."""
     notes: list[str] = field(default_factory=list)
-    """For the user, if it is used."""
+    """Notes for the user, shown only if the column is used."""
 
 
 def read_columns(rows: DatedRows, roles: Roles) -> tuple[list[dict[str, Any]], Matrix]:
@@ -76,7 +75,7 @@ def _chosen_columns(rows: DatedRows, roles: Roles) -> list[_Candidate]:
     codes = set(matched(roles.category, table.names).values())
     words = set(matched(roles.words, table.names).values())
     series = set(matched(roles.series, table.names).values())
-    chosen, objections = [], {}
+    chosen, exclusions = [], {}
     for name in table.names:
         if name in skipped:
             continue
@@ -88,26 +87,26 @@ def _chosen_columns(rows: DatedRows, roles: Roles) -> list[_Candidate]:
         else:
             numbers = None if name in codes else _as_numbers(rows, name, roles.decimal)
             column = numbers or _as_categories(table, name)
-            if column.objection == _PROSE and rows.has_trees:
+            if column.exclusion == _PROSE and rows.has_trees:
                 column = _as_words(table, name)
-            elif not column.objection:
+            elif not column.exclusion:
                 _check_for_a_leak(column, rows)
-        if column.objection and name not in kept:
-            objections[name] = column.objection
+        if column.exclusion and name not in kept:
+            exclusions[name] = column.exclusion
             continue
         chosen.append(column)
         rows.notes.extend(column.notes)
         if lacking := table.lacking(name):
             file = lacking[0].path.name
             rows.notes.append(f"{file} has no column '{name}': its rows have gaps there.")
-    rows.notes.extend(_notes_on_left_out(objections))
+    rows.notes.extend(_notes_on_left_out(exclusions))
     return chosen
 
 
 def _check_for_a_leak(column: _Candidate, rows: DatedRows) -> None:
-    leak = gives_away(column.raw, rows.labels, is_ordered=column.facts["kind"] == "number")
+    leak = label_leak(column.raw, rows.labels, is_ordered=column.facts["kind"] == "number")
     if leak == "copy":
-        column.objection = "it is the label under another name"
+        column.exclusion = "it is the label under another name"
     elif leak == "nearly":
         column.notes.append(
             f"The column '{column.facts['name']}' all but gives the label away. If it is not known "
@@ -115,19 +114,19 @@ def _check_for_a_leak(column: _Candidate, rows: DatedRows) -> None:
         )
 
 
-def _notes_on_left_out(objections: dict[str, str]) -> list[str]:
+def _notes_on_left_out(exclusions: dict[str, str]) -> list[str]:
     notes = []
-    for name, objection in objections.items():
-        is_padding = name.startswith("unnamed ") and objection == _CONSTANT
+    for name, exclusion in exclusions.items():
+        is_padding = name.startswith("unnamed ") and exclusion == _CONSTANT
         if not is_padding:
-            notes.append(f"The column '{name}' is left out: {objection}.")
-    if any(objection != _CONSTANT for objection in objections.values()):
+            notes.append(f"The column '{name}' is left out: {exclusion}.")
+    if any(exclusion != _CONSTANT for exclusion in exclusions.values()):
         notes[-1] += " --keep overrules this."
     return notes
 
 
 def _as_numbers(rows: DatedRows, name: str, decimal: str | None) -> _Candidate | None:
-    """None if the column is better taken as categories."""
+    """The column as numbers, or None if it is better taken as categories."""
     table = rows.table
     sample = sample_of(table.column(name))
     units = units_in(sample)
@@ -143,18 +142,18 @@ def _as_numbers(rows: DatedRows, name: str, decimal: str | None) -> _Candidate |
     if _has_too_many_words(table.column(name).filter(~is_known), len(known), len(different)):
         return None
 
-    objection = None
+    exclusion = None
     if len(different) == 1 and is_known.all():
-        objection = _CONSTANT
+        exclusion = _CONSTANT
     elif _are_ids(name, known, different):
-        objection = _ID
+        exclusion = _ID
     origin = _origin(known, rows.instants[is_known])
     facts = {"name": name, "kind": "number", "unit": unit, "decimal": mark, "origin": origin}
     facts["range"] = [float(different[0]), float(different[-1])]  # Only for warnings.
     if time_type := table.time_type(name):
         facts["time_type"] = time_type
     notes = [f"{note} --category keeps them." for note in words_among(table, name, values)]
-    return _Candidate(facts, raw_numbers(facts, values), objection, notes)
+    return _Candidate(facts, raw_numbers(facts, values), exclusion, notes)
 
 
 def _holds_codes(table: Table, name: str, sample: list[str]) -> bool:
@@ -173,7 +172,7 @@ def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
 
 
 def _has_too_many_words(others: pa.ChunkedArray, numbers: int, different_numbers: int) -> bool:
-    """`others` are the cells without a number. A stray word or "<5" is not too many."""
+    """Whether the cells without a number, `others`, are more than a stray word or "<5"."""
     texts, which = distinct(others)
     is_word = np.array([text.casefold() not in GAPS for text in texts], bool)
     if is_word.sum() > max(1, different_numbers / 4):
@@ -183,7 +182,7 @@ def _has_too_many_words(others: pa.ChunkedArray, numbers: int, different_numbers
 
 
 def _are_ids(name: str, known: Floats, different: Floats) -> bool:
-    """Whole numbers that hardly recur, and that either count up or have the name of an id."""
+    """Whether these are whole numbers that hardly recur, and count up or are named as ids."""
     hardly_recur = len(known) < len(different) / 0.99
     if len(known) < _ENOUGH_ROWS or not hardly_recur or (known % 1).any():
         return False
@@ -191,9 +190,9 @@ def _are_ids(name: str, known: Floats, different: Floats) -> bool:
 
 
 def _origin(values: Floats, instants: Floats) -> float:
-    """What to subtract from values that are so large beside their spread that float32 merges them.
+    """The offset to subtract from values so large beside their spread that float32 merges them.
 
-    It comes from the earliest fifth of the rows, so that held-out rows have no say.
+    Only the earliest fifth of the rows decides it, so that held-out rows have no say.
     """
     early = np.sort(values[instants <= np.quantile(instants, 0.2)])
     low, median, high = (float(early[len(early) * quarter // 4]) for quarter in (1, 2, 3))
@@ -210,25 +209,25 @@ def _as_categories(table: Table, name: str) -> _Candidate:
     sample = sample_of(table.column(name))
     cause = _why_not_numbers(table, name, sample) if len(values) > _FEW_VALUES else None
     filled_rows = np.count_nonzero(codes != code_of[""]) if "" in code_of else len(codes)
-    objection = None
+    exclusion = None
     if len(values) == 1:
-        objection = _CONSTANT
+        exclusion = _CONSTANT
     elif sum(bool(_DATE.match(text)) for text in sample) > len(sample) / 2:
-        objection = "it holds dates, which will not recur"
+        exclusion = "it holds dates, which will not recur"
     elif filled_rows >= _ENOUGH_ROWS and len(values) > 0.8 * filled_rows:
         is_prose = np.mean([text.count(" ") for text in sample]) >= 2
-        objection = cause or (_PROSE if is_prose else _ID)
+        exclusion = cause or (_PROSE if is_prose else _ID)
     notes = [f"The column '{name}' is a category: {cause}."] if cause else []
-    return _Candidate({"name": name, "kind": "category", "values": values}, codes, objection, notes)
+    return _Candidate({"name": name, "kind": "category", "values": values}, codes, exclusion, notes)
 
 
 def _as_words(table: Table, name: str) -> _Candidate:
-    """A raw row has no room for the text itself."""
+    """The column as words. A raw row cannot hold text, so it gets zeros."""
     return _Candidate({"name": name, "kind": "words"}, np.zeros(len(table), np.float32))
 
 
 def _why_not_numbers(table: Table, name: str, sample: list[str]) -> str | None:
-    """The cause, if the user may have expected this column to be read as numbers."""
+    """The reason that a column is a category, if the user may have expected numbers."""
     units = units_in(sample)
     if len(units) > 1:
         return f"it mixes the units {' and '.join(units[:3])}, which cannot be compared"
