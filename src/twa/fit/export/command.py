@@ -23,6 +23,8 @@ def main() -> None:
         predictions = _as_frame(model, _outputs(model, files, flags, notes))
     except (OSError, ValueError) as error:
         sys.exit(f"Error: {error}")
+    except ModuleNotFoundError as error:  # Some files and models need a library of their own.
+        sys.exit(f"Error: This needs {error.name}, which is not installed.")
     for note in notes:
         print("Warning:", note, file=sys.stderr)
     sys.stdout.buffer.write(csv_of(predictions).encode())
