@@ -1,47 +1,52 @@
-"""Sequential fine-tuning, EWC, SI and A-GEM, against their formulas over three sources."""
+"""Sequential fine-tuning, EWC, SI and A-GEM."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from helpers.one_update import Descent, assert_same_update, cross_entropy, twins
+from helpers.one_update import (
+    assert_descends,
+    assert_values,
+    batch_of,
+    identity_trainer,
+    random_batch,
+    sgd_trainer,
+    tensor,
+    update,
+)
 from helpers.past import Past
 from helpers.support import everywhere, project_in
-from helpers.trainers import CLASSES, step, trainer_of
+from helpers.trainers import CLASSES, changed, step, trainer_of, weights_of
+from torch.nn import functional as F
 from torch.testing import assert_close
 
 from twa.algorithms import agem, ewc, finetune, si
 from twa.data.store import Shape
 from twa.errors import UserError
 from twa.models import cnn
-from twa.scores.objectives import Regression
 
 IMAGES = {"shape": Shape("images", (1, 8, 8), CLASSES), "backbone": (cnn, {"widths": (2, 3)})}
-with_and_without_batchnorm = pytest.mark.parametrize("task", [{}, IMAGES], ids=["rows", "images"])
 
 
-def weights(twin):
-    return torch.cat([each.flatten() for each in twin.parameters()])
+def regression(algorithm, **settings):
+    """Two weights that start at 0, under the loss (w·x - y)²."""
+    return identity_trainer(algorithm, classes=1, linear=True, bias=False, head=0, **settings)
 
 
-def slope(twin, loss):
-    gradients = torch.autograd.grad(loss, list(twin.parameters()), retain_graph=True)
-    return torch.cat([each.flatten() for each in gradients])
-
-
-def fit(twin, batch):
-    return cross_entropy(twin.model(batch.x), batch.y)
+def gradient_of(trainer, batch):
+    weights = list(trainer.parameters())
+    loss = F.cross_entropy(trainer.model(batch.x), batch.y)
+    return torch.cat([each.flatten() for each in torch.autograd.grad(loss, weights)])
 
 
 def test_fine_tuning_keeps_its_weights_and_momentum_from_source_to_source():
-    trainer, twin = twins(finetune)
-    past, descend = Past(trainer), Descent(twin)
-    for source in range(3):
-        batch = past.some_of(source)
-        step(trainer, batch, source)
-        descend(fit(twin, batch))
-    assert_same_update(trainer, twin, {})
+    """The gradients are -2, -1.6 and -0.92, so the velocities are -2, -3.4 and -3.98."""
+    trainer = regression(finetune)
+    for source, expected in enumerate([0.2, 0.54, 0.938]):
+        step(trainer, batch_of([[1, 0]], [1.0]), source)
+        assert_values(trainer.model.head.weight, [[expected, 0]])
 
 
 @pytest.mark.parametrize(
@@ -62,82 +67,113 @@ def test_the_rate_decays_on_through_the_sources():
     assert trainer.lr_factor(trainer.phases()[2], 5) == pytest.approx(0.5**5)
 
 
-@with_and_without_batchnorm
-def test_ewc_holds_each_weight_by_its_summed_fisher_information(task):
-    trainer, twin = twins(ewc, **task)
-    past, descend, fisher = Past(trainer), Descent(twin), 0
-    for source in range(3):
+def test_ewc_holds_each_weight_by_its_summed_fisher_information():
+    """The predicted class has probability 3/4, so a weight's gradient is ±1/4 of its input."""
+    trainer = identity_trainer(ewc, linear=True, head=0)
+    head, past = trainer.model.head, Past(trainer)
+    past.y.zero_()  # Not the predicted class.
+    past.x = tensor([[2, 0], [0, 4], [9, 9]])[past.domain]
+    past.x[::2] *= -1  # A batch's mean gradient would cancel.
+    for source in 1, 2:
+        head.bias.data = tensor([0, math.log(3)]) + source
         past.asked.clear()
-        batch = past.some_of(source)
-        step(trainer, batch, source, count=2)  # The penalty has no slope at the first.
-        if source:
-            rows = np.concatenate(past.asked)
-            assert len(set(rows) & set(past.training[source - 1])) == len(rows) == 24
-            for row in rows:
-                logits = twin.model.eval()(past.x[[row]])
-                fisher += slope(twin, cross_entropy(logits, logits.argmax(1))) ** 2 / 24
-        anchor = weights(twin.train()).detach()
-        for _ in range(2):
-            prediction = fit(twin, batch)
-            penalty = (fisher * (weights(twin) - anchor) ** 2).sum() / 2
-            descend(prediction + 0.5 * penalty)
-    assert penalty > 1e-6
-    assert_same_update(trainer, twin, {"prediction": prediction, "penalty": penalty})
+        trainer.begin(trainer.phases()[source])
+        rows = np.concatenate(past.asked)
+        assert len(set(rows) & set(past.training[source - 1])) == len(rows) == 24
+    assert_values(2 * trainer.importance, [1 / 4, 1, 1 / 4, 1, 1 / 8, 1 / 8])
+
+    head.weight.data += tensor([[2, 0], [0, 3]])
+    batch = batch_of([[0, 0]], [0])
+    assert_descends(trainer, batch, phase=2)
+    expected = {"prediction": math.log(4), "penalty": 5, "loss": math.log(4) + 2.5}
+    assert update(trainer, batch, phase=2) == pytest.approx(expected)
+
+
+def test_ewc_measures_fisher_information_without_moving_batchnorm():
+    trainer = sgd_trainer(ewc, **IMAGES)
+    Past(trainer)
+    before = weights_of(trainer.model)
+    trainer.begin(trainer.phases()[1])
+    assert trainer.importance.max() > 0
+    assert trainer.model.training
+    assert not changed(trainer.model, before)
 
 
 def test_ewc_takes_a_numbers_fisher_information_at_its_label():
-    trainer, twin = twins(ewc, shape=Shape("features", (4,), 1), samples=1)
-    trainer.objective = Regression.of(np.array([-1.0, 1.0]))
+    trainer = regression(ewc)
     past = Past(trainer)
-    past.y = torch.randn(len(past.y)).double()
+    past.x[:], past.y = tensor([3, 1]), torch.ones(len(past.y)).double()
     trainer.begin(trainer.phases()[1])
-    sample = past.batch(*past.asked)
-    expected = slope(twin, trainer.objective.loss(twin.model(sample.x), sample.y)) ** 2 / 2
-    assert expected.max() > 1e-3
-    assert_close(trainer.importance, expected)
+    assert_values(2 * trainer.importance, [36, 4])  # The gradient is (-6, -2).
 
 
-@with_and_without_batchnorm
-@pytest.mark.parametrize("settings", [{}, {"every_step": True}], ids=["wild-time", "zenke"])
-def test_si_holds_each_weight_by_its_part_in_the_fall_of_the_loss(task, settings):
-    trainer, twin = twins(si, **task, **settings)
-    past, descend, omega = Past(trainer), Descent(twin), 0
-    for source in range(3):
-        batch = past.some_of(source)
-        step(trainer, batch, source, count=2)
-        path, slopes = [weights(twin).detach()], []
-        for _ in range(2):
-            prediction = fit(twin, batch)
-            penalty = (omega * (weights(twin) - path[0]) ** 2).sum()
-            slopes.append(slope(twin, prediction + 0.1 * penalty))
-            descend(prediction + 0.1 * penalty)
-            path.append(weights(twin).detach())
-        first, second = slopes if settings else (slopes[-1], slopes[-1])
-        fall = first * (path[0] - path[1]) + second * (path[1] - path[2])
-        omega += fall / ((path[2] - path[0]) ** 2 + 0.001)
-    assert penalty.abs() > 1e-6
-    assert_same_update(trainer, twin, {"prediction": prediction, "penalty": penalty})
+@pytest.mark.parametrize(
+    ("settings", "first", "penalty", "weight", "second"),
+    [
+        ({}, 2.952837, 0.467741, 1.285095, 2.804069),
+        ({"every_step": True}, 3.226247, 0.511050, 1.282919, 3.805620),
+    ],
+    ids=["wild-time", "zenke"],
+)
+def test_si_holds_each_weight_by_its_part_in_the_fall_of_the_loss(
+    settings, first, penalty, weight, second
+):
+    """On the first source the weight goes 0, 0.2, 0.54, under gradients of -2 and -1.6.
+
+    So the fall is 0.864 by the last gradient or 0.944 by each, over a damped square of 0.2926.
+    On the second source the weight is 0.398 from its anchor when the penalty first acts.
+    """
+    trainer, batch = regression(si, **settings), batch_of([[1, 0]], [1.0])
+    step(trainer, batch, 0, count=2)
+    step(trainer, batch, 1, count=2)
+    assert_values(trainer.importance, [first, 0])
+    assert_values(trainer.logged_terms["penalty"], penalty)
+    assert_values(trainer.model.head.weight, [[weight, 0]])
+    trainer.begin(trainer.phases()[2])
+    assert_values(trainer.importance, [second, 0])
 
 
-@with_and_without_batchnorm
-def test_agem_removes_the_part_of_a_gradient_that_opposes_the_memorys(task):
-    trainer, twin = twins(agem, **task)
-    past, descend, opposed = Past(trainer), Descent(twin), []
-    for source in range(3):
-        batch = past.some_of(source)
-        step(trainer, batch, source, count=6)
-        for _ in range(6):
-            gradient = slope(twin, fit(twin, batch))
-            if source:
-                rows = past.asked.pop(0)
-                assert len(set(rows) & set(np.concatenate(past.training[:source]))) == 24
-                reference = slope(twin, fit(twin, past.batch(rows)))
-                opposed.append(bool(gradient @ reference < 0))
-                if opposed[-1]:
-                    gradient -= (gradient @ reference) / (reference @ reference) * reference
-            descend(gradient @ weights(twin))
-    assert set(opposed) == {True, False}
-    assert_same_update(trainer, twin, {})
+def test_sis_parts_add_up_to_the_fall_of_the_loss():
+    trainer = sgd_trainer(si, rate=1e-6, **IMAGES, every_step=True)
+    batch = random_batch(trainer, [0])
+    before = trainer.loss(batch)
+    step(trainer, batch, count=3)
+    assert_close(trainer.fall.sum(), before - trainer.loss(batch), rtol=1e-3, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("source", "remembered_label", "expected"),
+    [(2, -1.0, [0, 0.2]), (2, 1.0, [0.2, 0.2]), (0, -1.0, [0.2, 0.2])],
+    ids=["opposed", "agreed", "no memory yet"],
+)
+def test_agem_removes_the_part_of_a_gradient_that_opposes_the_memorys(
+    source, remembered_label, expected
+):
+    """The batch's gradient is (-2, -2), and the memory's is (±2, 0)."""
+    trainer = regression(agem)
+    past = Past(trainer)
+    past.x[:], past.y = tensor([1, 0]), tensor([remembered_label] * len(past.y))
+    for phase in trainer.phases()[: source + 1]:
+        trainer.begin(phase)
+    update(trainer, batch_of([[1, 1]], [1.0]), source)
+    assert_values(trainer.model.head.weight, [expected])
+    if source:
+        (rows,) = past.asked
+        assert len(set(rows) & set(np.concatenate(past.training[:source]))) == 24
+
+
+def test_agem_projects_the_gradient_of_all_layers_as_one_vector():
+    trainer = sgd_trainer(agem, **IMAGES)
+    past = Past(trainer)
+    trainer.begin(trainer.phases()[1])
+    memory = past.batch(trainer.memory[:24].numpy())
+    mislabelled = replace(memory, y=(memory.y + 1) % CLASSES)
+    reference, plain = gradient_of(trainer, memory), gradient_of(trainer, mislabelled)
+    update(trainer, mislabelled, phase=1)
+    projected = torch.cat([each.grad.flatten() for each in trainer.parameters()])
+    assert plain @ reference < 0
+    assert_values(projected @ reference, 0, tolerance=1e-12)
+    assert_values(F.cosine_similarity(projected - plain, reference, dim=0), 1)
 
 
 def test_agems_full_memory_favours_no_source():

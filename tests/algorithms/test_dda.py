@@ -1,15 +1,20 @@
+import math
+
 import pytest
 import torch
-from helpers import one_update
-from helpers.one_update import Descent, assert_same_update, cross_entropy, log_shares, twins
-from helpers.turning import (
-    SOURCES,
-    accuracy,
-    logits_at,
-    train,
-    trainer_of,
-    turning_project,
+from helpers.one_update import (
+    Stub,
+    assert_descends,
+    assert_values,
+    batch_of,
+    identity_trainer,
+    random_batch,
+    sgd_trainer,
+    tensor,
+    update,
 )
+from helpers.turning import SOURCES, accuracy, logits_at, train, trainer_of, turning_project
+from torch import nn
 
 from twa.algorithms import dda
 
@@ -23,54 +28,62 @@ def test_an_imitation_depends_on_earlier_domains_but_not_on_later_ones():
     assert (moved > 1e-6).tolist() == [False, False, True, True]
 
 
+def on_a_line(**settings):
+    """Two sources and one feature. The shared head is zero, and an imitation is a mirror image."""
+    trainer = identity_trainer(dda, width=1, bias=False, head=0, sources=2, **settings)
+    trainer.imitator = Stub(lambda features: -features.detach())
+    return trainer
+
+
+def slopes(trainer):
+    """Of each head's log-odds of class 1."""
+    return [head.weight.diff(dim=0).item() for head in trainer.model.heads]
+
+
 @pytest.mark.parametrize(
-    ("settings", "rate", "share", "steps"),
-    [
-        ({}, 0.01, 0.5, (1, 1, 5)),
-        (
-            {"inner_lr": 0.005, "label_weight": 0.8, "inner_steps": 5, "future_steps": 10},
-            0.005,
-            0.8,
-            (5, 5, 10),
-        ),
-    ],
-    ids=["digits", "portraits"],
+    ("settings", "gain", "future"), [({}, 0.75, 0.477386), ({"label_weight": 0.8}, 0.9, 0.606843)]
 )
-def test_each_head_starts_from_the_shared_one_and_is_taught_by_the_last(
-    settings, rate, share, steps
-):
-    trainer, twin = twins(dda, hidden=(4,), **settings)
-    batch = one_update.batch_for(trainer)
-    one_update.step(trainer, batch)
+def test_each_head_starts_from_the_shared_one_and_is_taught_by_the_last(settings, gain, future):
+    """Each source's head gives its sample odds of 9 to 1, which temperature softens to 3 to 1.
 
-    def classify(head, features):
-        return features @ head[0].T + head[1]
+    The teacher thus pulls half as hard as the label. Together they give `gain` of a label's step.
+    """
+    rate = math.log(9)
+    trainer = on_a_line(inner_lr=rate, future_steps=1, **settings)
+    terms = update(trainer, batch_of([[1], [-1 / gain]], [1, 1], domains=2))
+    assert_values(slopes(trainer), [rate, -gain * rate, rate])
+    expected = {"fit": -math.log(0.9), "future": future, "loss": future / 2 - math.log(0.9)}
+    assert terms == pytest.approx(expected, abs=1e-5)
 
-    def stepped(head, loss):
-        gradients = torch.autograd.grad(loss, head, create_graph=True)
-        return [weight - rate * gradient for weight, gradient in zip(head, gradients, strict=True)]
 
-    features, labels = twin.model.network.features(batch.x).view(3, 8, -1), batch.y.view(3, 8)
-    imitations, shared = twin.imitator(features), list(twin.model.network.head.parameters())
-    heads, fit = [stepped(shared, cross_entropy(classify(shared, features[0]), labels[0]))], 0
-    for d in range(3):
-        logits, head = classify(heads[d], features[d]), shared
-        fit += cross_entropy(logits, labels[d]) / 3
-        teacher = log_shares(logits.detach() / 2)
-        for _ in range(steps[d]):
-            student = classify(head, imitations[d])
-            distilling = 2**2 * (teacher.exp() * (teacher - log_shares(student / 2))).mean()
-            inner = share * cross_entropy(student, labels[d]) + (1 - share) * distilling
-            head = stepped(head, inner)
-        heads.append(head)
+@pytest.mark.parametrize(
+    ("settings", "steps"), [({}, (1, 5)), ({"inner_steps": 5, "future_steps": 10}, (5, 10))]
+)
+def test_a_head_moves_in_proportion_to_its_steps_on_a_small_feature(settings, steps):
+    trainer = on_a_line(**settings)
+    update(trainer, batch_of([[0.01], [0.01]], [1, 1], domains=2))
+    assert slopes(trainer) == pytest.approx([1e-4, -0.5e-4 * steps[0], -0.5e-4 * steps[1]], 1e-3)
 
-    loss, descend = fit + inner / 3, Descent(twin)
-    gradients = torch.autograd.grad(loss, descend.weights, retain_graph=True)
-    length = torch.cat([each.flatten() for each in gradients]).norm().item()
-    descend(loss * min(1, 0.05 / (length + 1e-6)))
-    for kept, (weight, bias) in zip(twin.model.heads, heads, strict=True):
-        kept.load_state_dict({"0.weight": weight, "0.bias": bias})
-    assert_same_update(trainer, twin, {"fit": fit, "future": inner})
+
+def test_the_teacher_gets_no_gradient():
+    features = tensor([[[1]], [[2]]]).requires_grad_()
+    *_, future = on_a_line().unroll(features, torch.tensor([[1], [1]]))
+    assert torch.autograd.grad(future, features, allow_unused=True) == (None,)
+
+
+@pytest.mark.parametrize("part", ["model.network.features", "model.network.head", "imitator"])
+def test_the_outer_step_differentiates_through_the_inner_ones(part):
+    # Without a teacher, which finite differences would not hold constant.
+    trainer = sgd_trainer(dda, hidden=(4,), inner_lr=0.5, label_weight=1, clip=1e9)
+    assert_descends(trainer, random_batch(trainer), part)
+
+
+def test_the_outer_gradient_is_clipped():
+    trainer = sgd_trainer(dda, hidden=(4,))
+    learning = [each for each in trainer.parameters() if each.requires_grad]
+    before = nn.utils.parameters_to_vector(learning)
+    update(trainer, random_batch(trainer))
+    assert_values((nn.utils.parameters_to_vector(learning) - before).norm(), 0.005, 1e-7)
 
 
 def test_each_source_has_a_head_and_the_future_has_one():

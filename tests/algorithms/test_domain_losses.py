@@ -1,66 +1,74 @@
-"""GroupDRO, IRM, MMD, CORAL, MTL and MLDG, against their definitions domain by domain."""
+"""GroupDRO, IRM, MMD, CORAL, MTL and MLDG."""
 
 import copy
 import math
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import permutations
 
 import pytest
 import torch
-from helpers import one_update
-from helpers.one_update import Descent, assert_same_update, cross_entropy, twins
+from helpers.one_update import (
+    assert_descends,
+    assert_values,
+    batch_of,
+    identity_trainer,
+    inputs_of,
+    random_batch,
+    sgd_trainer,
+    update,
+)
 from helpers.trainers import CLASSES, ROWS, batch_for, step, trainer_of
+from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
 from twa.algorithms import coral, groupdro, irm, mldg, mmd, mtl
 from twa.data.store import Shape
-from twa.models import cnn, mnist_cnn, wide_resnet
+from twa.models import cnn, mnist_cnn
 
-PORTRAITS = {
-    "shape": Shape("images", (1, 8, 8), CLASSES),
-    "backbone": (wide_resnet, {"widths": (2, 4, 4), "blocks": 1, "hidden": ()}),
-}
-with_and_without_batchnorm = pytest.mark.parametrize(
-    "task", [{}, PORTRAITS], ids=["rows", "images"]
-)
+LN2, LN3 = math.log(2), math.log(3)
 
 
 def domains_in(batch):
     return list(zip(batch.x.chunk(batch.groups), batch.y.chunk(batch.groups), strict=True))
 
 
-@with_and_without_batchnorm
-def test_groupdro_shifts_weight_to_the_domains_with_the_highest_loss(task):
-    trainer, twin = twins(groupdro, **task)
-    shares = torch.ones(3).double()
-    for _ in range(2):  # The shares carry over.
-        batch = one_update.batch_for(trainer)
-        step(trainer, batch)
-        losses = torch.stack([cross_entropy(twin.model(x), y) for x, y in domains_in(batch)])
-        shares = shares * (0.01 * losses.detach()).exp()
-        Descent(twin)((shares * losses).sum() / shares.sum())
-    assert_same_update(trainer, twin, {})
+def test_groupdro_shifts_weight_to_the_domains_with_the_highest_loss():
+    """The losses are ln 2 and ln 4, so every 100 steps double the second domain's odds."""
+    trainer = identity_trainer(groupdro, sources=2)
+    batch = batch_of([[0, 0], [0, LN3]], [0, 0], domains=2)
+    losses = [trainer.loss(batch) for _ in range(200)]
+    assert_values(losses[99], 5 / 3 * LN2)
+    assert_values(losses[199], 9 / 5 * LN2)
+    # The errors are 1/2 and 3/4, and the shares of 1/5 and 4/5 count as constants.
+    assert_values(torch.autograd.grad(losses[199], trainer.model.head.bias)[0], [-0.7, 0.7])
+
+
+@pytest.mark.parametrize("module", [groupdro, mmd, coral, mtl])
+def test_batchnorm_sees_one_domain_at_a_time(module):
+    """So shifting a whole domain changes nothing."""
+    trainer = sgd_trainer(module)
+    network = trainer.model.network if module is mtl else trainer.model
+    network.features.insert(0, nn.BatchNorm1d(4).double())
+    batch = random_batch(trainer)
+    shifted = replace(batch, x=batch.x + 5 * batch.domain[:, None])
+    assert update(copy.deepcopy(trainer), shifted) == pytest.approx(update(trainer, batch))
 
 
 @pytest.mark.parametrize(
     ("settings", "phase", "weight"), [({}, 0, 1), ({}, 1, 100), ({"warmup_weight": 0.25}, 0, 0.25)]
 )
 def test_irm_penalises_each_domains_slope_in_the_scale_of_the_logits(settings, phase, weight):
-    trainer, twin = twins(irm, **settings)
-    batch = one_update.batch_for(trainer, size=7)
-    loss = step(trainer, batch, phase)
+    """At logits (0, ln 3), the slope is 3/4 ln 3 for label 0 and -1/4 ln 3 for label 1.
 
-    def slope(x, y):
-        scale = torch.ones((), dtype=torch.float64, requires_grad=True)
-        loss = cross_entropy(scale * twin.model(x), y)
-        return torch.autograd.grad(loss, scale, create_graph=True)[0]
-
-    fit = cross_entropy(twin.model(batch.x), batch.y)
-    penalty = sum(slope(x[::2], y[::2]) * slope(x[1::2], y[1::2]) for x, y in domains_in(batch)) / 3
-    Descent(twin)(fit + weight * penalty)
-    assert_same_update(trainer, twin, {"fit": fit, "penalty": penalty})
-    assert_close(loss, fit + weight * penalty)
+    The first domain's even and odd rows disagree, and give -3/16. The second's give 9/16.
+    """
+    trainer = identity_trainer(irm, sources=2, **settings)
+    batch = batch_of([[0, LN3]] * 6, [0, 1, 0, 0, 0, 0], domains=2)
+    assert_descends(trainer, batch, phase=phase)
+    fit, penalty = math.log(4) - LN3 / 6, 3 / 16 * LN3**2
+    expected = {"fit": fit, "penalty": penalty, "loss": fit + weight * penalty}
+    assert update(trainer, batch, phase) == pytest.approx(expected)
 
 
 def test_irm_restarts_its_optimiser_but_not_its_schedule_at_step_500():
@@ -70,34 +78,23 @@ def test_irm_restarts_its_optimiser_but_not_its_schedule_at_step_500():
     assert trainer.lr_factor(rest, 0) == pytest.approx(0.99**100)  # Five steps are an epoch.
 
 
-def kernel_distance(a, b):
-    def kernel(a, b):
-        squared = (a[:, None] - b).square().sum(2)
-        return sum((-(10.0**power) * squared).exp().mean() for power in range(-3, 4))
-
-    return kernel(a, a) + kernel(b, b) - 2 * kernel(a, b)
-
-
-def moment_distance(a, b):
-    return F.mse_loss(a.mean(0), b.mean(0)) + F.mse_loss(a.T.cov(), b.T.cov())
-
-
 @pytest.mark.parametrize(
-    ("module", "between", "weight"),
-    [(mmd, kernel_distance, 0.001), (coral, moment_distance, 1)],
+    ("module", "x", "distance", "weight"),
+    [
+        # The kernel is 7 at distance 0, 5.261703 at 0.1, and 0 far away.
+        # The three pairs of domains are 3.476595, 3.5 and 5.238297 apart.
+        (mmd, [[0, 0], [0, 0], [0.1, 0], [0.1, 0], [0, 0], [1000, 0]], 4.071631, 0.001),
+        # The second domain's mean is off by 3, and the third's two covariances by 4: 9, 8 and 17.
+        (coral, [[-1, -1], [1, 1], [2, 2], [4, 4], [-1, 1], [1, -1]], 34 / 3, 1),
+    ],
     ids=["mmd", "coral"],
 )
-@with_and_without_batchnorm
-def test_alignment_adds_the_mean_distance_over_pairs_of_domains(module, between, weight, task):
-    trainer, twin = twins(module, **task, sources=4)
-    batch = one_update.batch_for(trainer)
-    step(trainer, batch)
-
-    features = [twin.model.features(x) for x, _ in domains_in(batch)]
-    fit = cross_entropy(twin.model.head(torch.cat(features)), batch.y)
-    distance = sum(between(a, b) for a, b in combinations(features, 2)) / 6
-    Descent(twin)(fit + weight * distance)
-    assert_same_update(trainer, twin, {"fit": fit, "distance": distance})
+def test_alignment_adds_the_mean_distance_over_pairs_of_domains(module, x, distance, weight):
+    trainer, batch = identity_trainer(module, head=0), batch_of(x, [0] * 6, domains=3)
+    assert_descends(trainer, batch, "model.features")
+    assert_descends(trainer, batch, "model.head")
+    expected = {"fit": LN2, "distance": distance, "loss": LN2 + weight * distance}
+    assert update(trainer, batch) == pytest.approx(expected)
 
 
 def test_alignment_distances_have_their_known_values():
@@ -117,21 +114,21 @@ def test_mtl_classifies_a_sample_by_the_company_it_keeps():
     assert not torch.allclose(model(x, t)[0], model(other_company, t)[0])
 
 
-@with_and_without_batchnorm
-def test_mtl_trains_on_each_domains_running_mean_feature(task):
-    trainer, twin = twins(mtl, **task)
-    network, stored = twin.model.network, [0, 0, 0]
-    for _ in range(2):  # The means carry over.
-        batch, loss = one_update.batch_for(trainer), 0
-        step(trainer, batch)
-        for d, (x, y) in enumerate(domains_in(batch)):
-            features = network.features(x)
-            embedding = 0.99 * features.mean(0) + 0.01 * stored[d]
-            stored[d] = embedding.detach()
-            joined = torch.cat([features, embedding.repeat(len(x), 1)], dim=1)
-            loss += cross_entropy(network.head(joined), y)
-        Descent(twin)(loss)
-    assert_same_update(trainer, twin, {})
+def test_mtl_trains_on_each_domains_running_mean_feature_and_sums_their_losses():
+    trainer = identity_trainer(mtl, width=1, sources=2)
+    head = trainer.model.network.head
+    for weights in head.parameters():
+        nn.init.zeros_(weights)
+    seen = inputs_of(head)
+    for x in [[50], [150], [-100], [-300]], [[0]] * 4:
+        assert_values(trainer.loss(batch_of(x, [0] * 4, domains=2)), 2 * LN2)
+    assert_values(seen[0], [[50, 99], [150, 99], [-100, -198], [-300, -198]])
+    assert_values(seen[1], [[0, 0.99], [0, 0.99], [0, -1.98], [0, -1.98]])
+
+
+def test_mtls_features_learn_through_the_mean_too():
+    trainer = sgd_trainer(mtl)
+    assert_descends(trainer, random_batch(trainer), "model.network.features")
 
 
 def test_mtl_has_the_released_noise_as_an_option():
@@ -169,7 +166,7 @@ def test_mldg_takes_the_next_domains_gradient_at_the_moved_weights(task, setting
     first, *rest = domains_in(batch)
     rings = [[(first, a), (a, b), (b, first)] for a, b in permutations(rest)]
     candidates = [meta_gradient(trainer.model, ring, beta) for ring in rings]
-    fit = cross_entropy(trainer.model(batch.x), batch.y)
+    fit = F.cross_entropy(trainer.model(batch.x), batch.y)
     loss = step(trainer, batch)
     found = torch.cat([p.grad.flatten() for p in trainer.parameters()])
     assert min((found - each).abs().max() for each in candidates) < 1e-8

@@ -1,10 +1,19 @@
 import pytest
 import torch
-from helpers import one_update, trainers
+from helpers import trainers
 from helpers.made_up import paper_project
-from helpers.one_update import Descent, assert_same_update, cross_entropy, lstm_step, twins
+from helpers.one_update import (
+    assert_descends,
+    assert_values,
+    identity_trainer,
+    inputs_of,
+    random_batch,
+    sgd_trainer,
+    tensor,
+)
 from helpers.turning import accuracy, batch_of, logits_at, trainer_of, turning_project
-from torch.nn import functional as F
+from torch import nn
+from torch.testing import assert_close
 
 from twa.algorithms import drain
 from twa.data.store import Shape
@@ -27,51 +36,62 @@ def test_the_lstm_steps_once_for_a_source_and_earlier_sources_keep_their_weights
     torch.testing.assert_close(mixed, torch.stack(logits, dim=1).flatten(0, 1))
 
 
-def digit_logits(weights, x):
-    """Of a network with two filters and three hidden units, on images of 4 × 4."""
-    filters, bias, hidden, hidden_bias, head, head_bias = weights.split([18, 2, 24, 3, 9, 3])
-    maps = F.max_pool2d(F.conv2d(x, filters.view(2, 1, 3, 3), bias, padding=1), 2).relu()
-    features = (maps.flatten(1) @ hidden.view(3, 8).T + hidden_bias).relu()
-    return features @ head.view(3, 3).T + head_bias
-
-
 @pytest.mark.parametrize(
-    ("settings", "skip", "window"),
-    [({"layers": 10}, 0.5, 1), ({"skip": 0.1, "window": 2}, 0.1, 2)],
+    ("settings", "expected"),
+    [({}, [1, 3, 5, 6, 6.5, 6.75]), ({"skip": 0.1, "window": 2}, [1, 3, 4.2, 4.52, 4.672, 4.7192])],
     ids=["table 13", "a longer window"],
 )
-def test_the_lstm_learns_to_write_each_sources_weights_and_then_writes_the_futures(
-    settings, skip, window
-):
-    digits = Shape("images", (1, 4, 4), 3)
-    trainer, twin = twins(drain, sources=4, shape=digits, widths=(2,), features=3, **settings)
-    generator, descend = twin.model, Descent(twin)
-    initial = torch.cat([each.flatten() for each in generator.network.parameters()])
-    written, states = [], [torch.zeros(2, 16).double()] * generator.lstm.num_layers
+def test_the_skip_connection_carries_the_change_since_the_first_source_on(settings, expected):
+    """The network is one weight. The decoder gives 1, 3 and 4 for the sources, and stays at 4."""
+    trainer = identity_trainer(drain, width=1, classes=1, linear=True, bias=False, **settings)
+    for phase, decoded in zip(trainer.phases(), [1, 3, 4], strict=True):
+        trainer.begin(phase)
+        nn.init.constant_(trainer.model.decoder[-1].bias, decoded)
+    assert_values(trainer.model(tensor([[1]] * 6), tensor(range(6)) / 2)[:, 0], expected)
 
-    def next_weights():
-        last = written[-1] if written else initial
-        code = generator.encoder(last / last.norm())
-        signal, after = (code - code.mean()) / (code.var(correction=0) + 1e-5).sqrt(), []
-        for layer, state in zip(generator.lstm.all_weights, states, strict=True):
-            signal, memory = lstm_step(layer, signal, *state)
-            after.append((signal, memory))
-        change = sum(weights - written[0] for weights in written[-window:])
-        return generator.decoder(signal) + skip * change, after
 
-    for domain in range(7):
-        if domain < 4:
-            batch = one_update.batch_for(trainer, [domain])
-            trainers.step(trainer, batch, phase=domain)
-            descend(cross_entropy(digit_logits(next_weights()[0], batch.x), batch.y))
-        with torch.no_grad():
-            weights, states = next_weights()
-        written.append(weights)
+def with_a_random_decoder(**settings):
+    """A new decoder ignores the LSTM."""
+    trainer = sgd_trainer(drain, **settings)
+    nn.init.normal_(trainer.model.decoder[-1].weight)
+    return trainer
 
-    assert_same_update(trainer, twin, {})
-    for domain, weights in enumerate(written):
-        logits = logits_at(trainer, batch.x, domain / 3)
-        torch.testing.assert_close(logits, digit_logits(weights, batch.x), rtol=0, atol=1e-11)
+
+@pytest.mark.parametrize("layers", [1, 10])
+def test_the_steps_are_one_run_of_the_lstm_over_the_normalised_weights_that_it_wrote(layers):
+    trainer = with_a_random_decoder(layers=layers)
+    model = trainer.model
+    read, codes, outputs = map(inputs_of, [model.encoder, model.lstm, model.decoder])
+    for phase in trainer.phases():
+        trainer.begin(phase)
+    model.weights(5)
+    read, codes, outputs = torch.stack(read), torch.cat(codes), torch.stack(outputs)
+
+    assert_close(outputs, model.lstm(codes)[0])
+    written = torch.stack([model.past[0], *map(model.weights, range(5))])
+    assert_close(read, written / written.norm(dim=1, keepdim=True))
+    assert_values(codes.mean(1), [0] * 6)
+    assert_values(codes.std(1, correction=0), [1] * 6, tolerance=0.01)
+
+
+@pytest.mark.parametrize("part", ["encoder", "lstm", "decoder"])
+def test_the_generator_descends_the_loss_of_the_weights_that_it_writes(part):
+    trainer = with_a_random_decoder()
+    trainer.begin(trainer.phases()[1])
+    assert_descends(trainer, random_batch(trainer, [1]), f"model.{part}", phase=1)
+
+
+def test_one_optimiser_serves_all_sources():
+    trainer = trainer_of(drain)
+    assert len({trainer.optimizers(phase)[0] for phase in trainer.phases()}) == 1
+
+
+def test_the_first_weights_written_are_the_digit_networks_own():
+    trainer = sgd_trainer(drain, shape=Shape("images", (1, 4, 4), 3), widths=(2,), features=3)
+    network, batch = trainer.model.network, random_batch(trainer, [0])
+    layers = [type(layer) for layer in network.features]
+    assert layers == [nn.Conv2d, nn.MaxPool2d, nn.ReLU, nn.Flatten, nn.Linear, nn.ReLU]
+    assert_close(trainer.model(batch.x, batch.t), network(batch.x))
 
 
 def test_table_13_has_the_papers_digit_network(tmp_path):

@@ -1,112 +1,126 @@
-"""EvoS, against its formulas over seven sources and two later domains."""
-
 import math
 
 import pytest
 import torch
-from helpers.one_update import RATE, assert_same_update, batch_for, cross_entropy, twins
+from helpers.one_update import (
+    Stub,
+    assert_descends,
+    assert_drawn_from,
+    assert_values,
+    batch_of,
+    identity_trainer,
+    inputs_of,
+    random_batch,
+    sgd_trainer,
+    tensor,
+    update,
+)
 from helpers.support import project_in
 from helpers.trainers import step, trainer_of
+from scipy import stats
+from torch import nn
 from torch.testing import assert_close
 
 from twa.algorithms import evos
+from twa.algorithms.evos_forecast import Attention, Forecaster
 from twa.errors import UserError
 
-WIDTH = 6
-HEADS, HEAD_WIDTH = 2, 8
-SMALL = {"heads": HEADS, "hidden": 5}
+SMALL = {"heads": 2, "hidden": 5}
 
 
-def attended(layer, tokens, heads):
-    queries, keys, values = (
-        (tokens @ weights.T).split(HEAD_WIDTH, 1) for weights in layer.inward.weight.chunk(3)
-    )
-    each = [(queries[h] @ keys[h].T / HEAD_WIDTH**0.5).softmax(1) @ values[h] for h in range(heads)]
-    return layer.outward(torch.cat(each, 1)).mean(0)
-
-
-def forecast(twin, pool):
-    """The statistics that follow this list of them, and the consistency loss."""
-    guesses, consistency = [], torch.zeros(()).double()
-    for k in range(1, min(3, len(pool) - 1) + 1):
-        tokens = torch.stack([torch.cat(pool[i : i + k]) for i in range(len(pool) - k + 1)])
-        *repeated, guess = attended(twin.model.forecaster.scales[k - 1], tokens, k * HEADS).chunk(k)
-        guesses.append(guess)
-        for found, known in zip(reversed(repeated), reversed(pool), strict=False):
-            consistency = consistency + ((found - known) ** 2).sum().sqrt() / (k - 1)
-    return sum(guesses) / len(guesses), consistency
-
-
-def standard(features, statistics):
-    return (features - statistics[:WIDTH]) / (statistics[WIDTH:].exp() + 1e-6)
-
-
-def adversary(twin, features, pool):
-    if not pool:
-        return 0 * features.sum()
-    noise = torch.nn.init.trunc_normal_(torch.empty(len(pool), 8, 1).double(), a=-2, b=2)
-    drawn = [each[:WIDTH] + n * each[WIDTH:].exp() for each, n in zip(pool, noise, strict=True)]
-    is_past = twin.discriminator(torch.cat([*drawn, features])).sigmoid()
-    return -(is_past[:-8].log().mean() + (1 - is_past[-8:]).log().mean()) / 2
-
-
-def terms_of(twin, batch, pool):
-    network, source = twin.model.network, len(pool)
-    features = network.features(batch.x)
-    zero = torch.zeros(()).double()
-    statistics, consistency = forecast(twin, pool) if source > 1 else (twin.learnt[source], zero)
-    z = standard(features.detach(), statistics)
-    variance = ((z - z.mean(0)) ** 2).sum(0) / (len(z) - 1)
-    return {
-        "prediction": cross_entropy(network.head(standard(features, statistics.detach())), batch.y),
-        "standardisation": (z.mean(0) ** 2).sum().sqrt() + ((variance - 1) ** 2).sum().sqrt(),
-        "consistency": consistency,
-        "adversary": adversary(twin, features, pool),
-    }
-
-
-def descend(twin, terms, opposition, velocities):
-    """The features climb the adversary's loss. A part with no gradient yet, or any more, rests."""
-    total = sum(terms.values())
-    climbing = total - (1 + opposition) * terms["adversary"]
-    for name, weight in twin.named_parameters():
-        loss = climbing if ".features." in name else total
-        (gradient,) = torch.autograd.grad(loss, weight, retain_graph=True, allow_unused=True)
-        if gradient is not None:
-            velocities[name] = 0.9 * velocities.get(name, 0) + gradient
-        else:
-            velocities.pop(name, None)
-    for name, velocity in velocities.items():
-        twin.get_parameter(name).data -= RATE * velocity
+def test_attention_is_the_mean_of_torchs_multi_head_attention():
+    ours, theirs, tokens = Attention(6, 2, 3), nn.MultiheadAttention(6, 2), torch.randn(5, 6)
+    theirs.in_proj_weight, theirs.out_proj = ours.inward.weight, ours.outward
+    assert_close(ours(tokens), theirs(tokens, tokens, tokens)[0].mean(0))
 
 
 @pytest.mark.parametrize(
-    ("settings", "warmup"), [({}, 2 * 10), ({"warmup_steps": 3}, 3)], ids=["sources", "steps"]
+    ("past", "forecast", "error"),
+    [([0, 3], 1.5, 0), ([0, 3, 6], 3.75, 4.5), ([0, 3, 6, 15], 24.5 / 3, 19.5)],
 )
-def test_evos_learns_each_sources_statistics_and_forecasts_the_futures(settings, warmup):
-    trainer, twin = twins(evos, sources=7, **SMALL, **settings)
-    pool, velocities = [], {}
-    for source in range(7):
-        batch = batch_for(trainer, [source])
-        with torch.random.fork_rng(devices=[]):
-            step(trainer, batch, source, count=2)
-        for done in range(2):
-            terms = terms_of(twin, batch, pool)
-            descend(twin, terms, 2 / (1 + math.exp(-done / warmup)) - 1, velocities)
-        pool.append((forecast(twin, pool)[0] if source > 1 else twin.learnt[source]).detach())
-    assert_same_update(trainer, twin, terms, tolerance=1e-9)
+def test_the_scales_forecasts_are_averaged_and_their_errors_on_the_past_are_summed(
+    past, forecast, error
+):
+    """Each scale gives its mean token. For four domains: (6), (3, 8) and (1.5, 4.5, 10.5)."""
+    forecaster, unit = Forecaster(2, 3, 1, 1), tensor([0.6, 0.8])
+    forecaster.scales = nn.ModuleList([Stub(lambda tokens: tokens.mean(0))] * 3)
+    assert_close(forecaster(tensor(past)[:, None] * unit), (forecast * unit, tensor(error)))
 
-    for _ in range(2):
-        pool.append(forecast(twin, pool)[0])
-    network, x = twin.model.network, batch.x[:1]
-    expected = torch.cat([network.head(standard(network.features(x), each)) for each in pool])
-    assert_close(trainer.model(x.expand(9, -1), torch.arange(9) / 6), expected)
+
+def test_the_head_sees_standardised_features_whose_moments_are_penalised():
+    """They are (2, 2) and (4, 6), with means (3, 4) and variances (2, 8)."""
+    trainer = identity_trainer(evos, **SMALL)
+    trainer.learnt[0].data = tensor([1, 1, math.log(2), math.log(2)])
+    terms = update(trainer, batch_of([[5, 5], [9, 13]], [0, 1]))
+    expected = {"prediction": 0.410038, "standardisation": 5 + 50**0.5, "loss": 12.481106}
+    assert terms == pytest.approx(expected | {"consistency": 0, "adversary": 0}, rel=1e-5)
+
+
+def test_the_discriminator_weighs_the_past_and_the_present_equally():
+    """It gives the two earlier sources odds of 3 to 1 of being past, and the present 1 to 7."""
+    trainer = identity_trainer(evos, width=1, **SMALL)
+    trainer.discriminator = nn.Identity()
+    trainer.model.statistics[:] = tensor([math.log(3), -50])
+    terms = update(trainer, batch_of([[-math.log(7)]] * 2, [0, 0]), phase=2)
+    assert_values(terms["adversary"], -math.log(3 / 4 * 7 / 8) / 2)
+
+
+def test_past_features_are_drawn_within_two_deviations_by_one_number():
+    trainer = identity_trainer(evos, **SMALL)
+    trainer.model.statistics[:2] = tensor([[10, 20, 0, 0], [-5, -5, math.log(3), math.log(3)]])
+    seen = inputs_of(trainer.discriminator)
+    update(trainer, batch_of(torch.randn(500, 2), [0] * 500), phase=2)
+    first, second, _ = seen[0].chunk(3)
+    assert_drawn_from(first[:, 0], stats.truncnorm(-2, 2, loc=10))
+    assert_drawn_from(second[:, 0], stats.truncnorm(-2, 2, loc=-5, scale=3))
+    assert (first[:, 0] - 10).abs().max() <= 2
+    assert_close(first[:, 1], first[:, 0] + 10)
+
+
+FEATURES = "model.network.features"
+
+
+@pytest.mark.parametrize(
+    ("part", "settings", "source", "done", "weights"),
+    [
+        ("model.network.head", {}, 4, 0, {"prediction": 1}),
+        ("discriminator", {}, 4, 0, {"adversary": 1}),
+        ("learnt", {}, 1, 0, {"standardisation": 1}),
+        ("model.forecaster", {}, 4, 0, {"standardisation": 1, "consistency": 1}),
+        (FEATURES, {}, 4, 0, {"prediction": 1}),
+        # After one warm-up, here two sources of ten steps, the opposition is (e - 1) / (e + 1).
+        (FEATURES, {}, 4, 20, {"prediction": 1, "adversary": -0.462117}),
+        (FEATURES, {"warmup_steps": 3}, 4, 3, {"prediction": 1, "adversary": -0.462117}),
+    ],
+)
+def test_each_part_descends_its_own_terms(part, settings, source, done, weights):
+    trainer = sgd_trainer(evos, sources=7, **SMALL, **settings)
+    trainer.model.statistics.normal_()
+    batch = random_batch(trainer, [source])
+    assert_descends(trainer, batch, part, weights=weights, phase=source, step=done)
+
+
+def test_two_sources_keep_learnt_statistics_and_later_ones_keep_their_forecast():
+    trainer = sgd_trainer(evos, sources=5, **SMALL)
+    model, kept = trainer.model, []
+    for source in range(4):
+        step(trainer, random_batch(trainer, [source]), source)
+        own = trainer.learnt[source] if source < 2 else model.forecaster(torch.stack(kept))[0]
+        kept.append(own.detach().clone())
+    assert_close(model.statistics, torch.stack([*kept, kept[-1]]))
+
+
+def test_a_future_domain_is_standardised_by_forecasts_from_forecasts():
+    model = identity_trainer(evos, width=1, classes=1, **SMALL).model
+    model.statistics[:] = tensor([[1, 0], [2, 0], [4, 0]])
+    model.forecaster = Stub(lambda past: (past.sum(0), None))
+    assert_values(model(tensor([[0]] * 5), tensor(range(5)) / 2)[:, 0], [-1, -2, -4, -7, -14], 1e-4)
 
 
 @pytest.mark.parametrize("sources", [3, 4, 5])
 def test_every_scale_that_forecasts_the_future_is_trained(sources):
-    trainer, _ = twins(evos, sources=sources, **SMALL)
-    step(trainer, batch_for(trainer, [sources - 1]), sources - 1)
+    trainer = sgd_trainer(evos, sources=sources, **SMALL)
+    step(trainer, random_batch(trainer, [sources - 1]), sources - 1)
     assert len(trainer.model.forecaster.scales) == sources - 2
     assert all(each.grad is not None for each in trainer.model.forecaster.parameters())
 

@@ -4,10 +4,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import one_update
-from helpers.one_update import Descent, assert_same_update, cross_entropy, twins
+from helpers.one_update import (
+    Stub,
+    assert_descends,
+    assert_drawn_from,
+    assert_values,
+    random_batch,
+    sgd_trainer,
+    tensor,
+    update,
+)
 from helpers.support import assert_same_weights
 from helpers.turning import batch_of, trainer_of
+from scipy import stats
+from torch import nn
 
 from twa.algorithms import gi
 from twa.algorithms.gi_network import TimedResNet, TimeReLU
@@ -27,67 +37,65 @@ def test_weights_get_a_gradient_through_the_slope():
     assert scale.grad == 2**2 - 0.5**2
 
 
-class Parabola(torch.nn.Module):
+class Parabola(nn.Module):
     """Class 0's logit is `sign` * (3t)², so a shift of s domains lowers it by `sign` * s²."""
 
     def __init__(self, sign):
         super().__init__()
-        self.sign = sign
+        self.sign = nn.Parameter(torch.tensor(float(sign)))
 
     def forward(self, x, t):
         return torch.stack([self.sign * 9 * t * t, 0 * t], dim=1)
 
 
-def published_ascent(loss_at, shift):
-    """There a domain is a sixth of the unit of time, and the loss a tenth of cross-entropy."""
-    delta = torch.tensor(shift / 6, dtype=torch.float64, requires_grad=True)
-    for _ in range(15):
-        (slope,) = torch.autograd.grad(loss_at(6 * delta) / 10, delta)
-        delta = delta + 0.1 * slope
-        if abs(slope) < 0.001 or abs(delta) > 0.15:
-            break
-    return 6 * delta.detach().clamp(-0.15, 0.15)
+def on_a_parabola(sign, shift):
+    """A trainer whose adversary last chose this shift, and a batch of class 0 at time 0."""
+    trainer = trainer_of(gi)
+    trainer.model = Parabola(sign)
+    trainer.shift.fill_(shift)
+    return trainer, replace(batch_of([0]), y=torch.zeros(8, dtype=torch.long))
 
 
 @pytest.mark.parametrize(
-    ("sign", "start"),
-    [(1, 0.3), (1, 0.005), (-1, 0.3)],
+    ("sign", "start", "expected"),
+    [(1, 0.3, 0.9), (1, 0.005, 0.005 * 1.36**15), (-1, 0.3, 0.3 * 0.64**13)],
     ids=["to its reach", "for all its steps", "until it is flat"],
 )
-def test_the_adversary_climbs_as_the_published_one_does(sign, start):
-    trainer = trainer_of(gi)
-    trainer.model = Parabola(sign)
-    batch = replace(batch_of([0]), y=torch.zeros(8, dtype=torch.long))
-    trainer.shift.fill_(start)
-    expected = published_ascent(lambda shift: (1 + (sign * shift**2).exp()).log(), start)
-    assert trainer.worst_shift(batch).item() == pytest.approx(expected.item(), rel=1e-4)
+def test_the_adversary_climbs_at_the_published_rate(sign, start, expected):
+    """The loss is ±s²/2, so a step multiplies s by 1 ± 0.36. The 13th slope is under 1/600."""
+    trainer, batch = on_a_parabola(sign, start)
+    trainer.objective = SimpleNamespace(loss=lambda logits, labels: -logits[:, 0].mean() / 2)
+    assert trainer.worst_shift(batch).item() == pytest.approx(expected, rel=1e-4)
 
 
-def test_tuning_descends_the_fit_plus_the_loss_of_the_adversarys_tangent():
-    trainer, twin = twins(gi)
-    batch = one_update.batch_for(trainer, [1])
-    one_update.step(trainer, batch, phase=1)
+@pytest.mark.parametrize("stuck", [0, -0.9])
+def test_an_adversary_that_is_stuck_starts_again_at_random(stuck):
+    trainer, batch = trainer_of(gi, ascent_steps=0), batch_of([0])
+    trainer.shift.fill_(stuck)
+    assert_drawn_from([trainer.worst_shift(batch) for _ in range(500)], stats.uniform(-0.6, 1.2))
 
-    def tangents_loss(shift):
-        delta = shift / 2  # Three sources span a time of 1.
-        earlier = (batch.t - delta).requires_grad_()
-        logits = twin.model(batch.x, earlier)
-        slopes = [torch.autograd.grad(of.sum(), earlier, create_graph=True)[0] for of in logits.T]
-        return cross_entropy(logits + delta * torch.stack(slopes, dim=1), batch.y)
 
-    start = torch.empty((), dtype=torch.float64).uniform_(-0.6, 0.6).item()
-    shift = published_ascent(tangents_loss, start)
-    fit, extrapolation = cross_entropy(twin.model(batch.x, batch.t), batch.y), tangents_loss(shift)
-    Descent(twin, rate=5e-4)(fit + extrapolation)
-    assert_same_update(trainer, twin, {"fit": fit, "extrapolation": extrapolation})
-    torch.testing.assert_close(trainer.shift, shift)
+def test_tuning_adds_the_loss_of_the_adversarys_tangent_to_the_fit():
+    """The shift ends at its reach of 0.9, where the tangent's logit is -0.81."""
+    trainer, batch = on_a_parabola(1, 0.3)
+    expected = {"fit": 0.693147, "extrapolation": 1.178011, "loss": 1.871158}
+    assert update(trainer, batch, phase=1) == pytest.approx(expected, abs=1e-5)
+    assert_values(trainer.shift, 0.9)
+
+
+def test_tuning_descends_both_terms_at_its_own_rate():
+    trainer = sgd_trainer(gi, ascent_steps=0)
+    trainer.shift.fill_(0.5)
+    assert_descends(trainer, random_batch(trainer, [1]), rate=5e-4, phase=1)
 
 
 def test_the_activation_bends_at_a_threshold_that_depends_on_time():
-    activation, time, values = TimeReLU(3), torch.randn(4, 16), torch.randn(4, 3, 5, 5)
-    h, a = (each(time)[..., None, None] for each in (activation.threshold, activation.slope))
-    expected = torch.where(values > h, values, h + a * (values - h))
-    torch.testing.assert_close(activation(values, time), expected)
+    activation = TimeReLU(1)
+    assert not torch.equal(*activation(torch.full((2, 1), -9.0), torch.randn(2, 16)))
+    activation.threshold = Stub(lambda time: time[:, 0])
+    activation.slope = Stub(lambda time: time[:, 1])
+    bent = activation(tensor([[[-3, 1, 5]]] * 2), tensor([[1, 0.25], [-1, 0.5]]))
+    assert_values(bent, [[[0, 1, 5]], [[-2, 1, 5]]])
 
 
 @pytest.mark.parametrize("sample", [(1, 28, 28), (1, 32, 32), (3, 9, 70)])

@@ -1,15 +1,26 @@
 """SagNet, SelfReg and MIRO."""
 
+import copy
 import math
-from dataclasses import replace
+from itertools import cycle
 
 import pytest
 import torch
-from helpers import one_update
-from helpers.one_update import RATE, Descent, assert_same_update, cross_entropy, log_shares, twins
+from helpers.one_update import (
+    RATE,
+    Stub,
+    assert_descends,
+    assert_drawn_from,
+    assert_values,
+    batch_of,
+    identity_trainer,
+    tensor,
+    update,
+)
 from helpers.support import project_in
 from helpers.trainers import CLASSES, batch_for, changed, step, trainer_of, weights_of
 from scipy import stats
+from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
@@ -19,76 +30,104 @@ from twa.errors import UserError
 from twa.models import resnet
 
 
-def taken_apart(features):
-    """Each sample's content, mean and variance."""
-    mean = features.mean(1, keepdim=True)
-    variance = (features - mean).square().sum(1, keepdim=True) / (features.shape[1] - 1)
-    return (features - mean) / (variance + 1e-5).sqrt(), mean, variance
+def content_of(features):
+    return tensor(stats.zscore(features.detach().numpy(), axis=1, ddof=1))
 
 
-def in_a_random_style(features):
-    content, mean, variance = taken_apart(features)
-    other, share = torch.randperm(len(features)), torch.rand(len(features), 1, dtype=torch.float64)
-    mean, variance = ((1 - share) * own + share * own[other] for own in (mean, variance))
-    return content * (variance + 1e-5).sqrt() + mean
+def test_a_random_style_keeps_the_content_and_blends_mean_and_variance_in_one_share():
+    """Half of the samples have mean 0 and variance 1, and the others mean 1 and variance 4."""
+    content, style = content_of(torch.randn(1000, 5)), tensor([0, 1]).repeat(500)
+    restyled = sagnet.with_random_style(content * (1 + style[:, None]) + style[:, None])
+    assert_values(content_of(restyled), content)
+    assert_values(restyled.var(1), 1 + 3 * restyled.mean(1), tolerance=1e-4)
+    shares = (restyled.mean(1) - style).abs()
+    is_mixed = shares > 1e-6
+    assert 400 < is_mixed.sum() < 600
+    assert_drawn_from(shares[is_mixed], stats.uniform())
 
 
-def with_a_random_content(features):
-    content, mean, variance = taken_apart(features)
-    return content[torch.randperm(len(features))].detach() * (variance + 1e-5).sqrt() + mean
+def test_a_random_content_keeps_the_style_and_passes_a_gradient_only_through_that():
+    features = torch.randn(8, 5, dtype=torch.float64, requires_grad=True)
+    swapped = sagnet.with_random_content(features)
+    assert_close(torch.var_mean(swapped, 1), torch.var_mean(features, 1), rtol=1e-3, atol=1e-3)
+    distances, origins = torch.cdist(content_of(swapped), content_of(features)).min(1)
+    assert_values(distances, [0] * 8)
+    assert origins.tolist() != sorted(origins.tolist()) == list(range(8))
+    # The gradient of any function of a row's mean and variance is affine in the row.
+    (gradient,) = torch.autograd.grad(swapped, features, torch.randn_like(swapped))
+    assert_values(content_of(gradient).abs(), content_of(features).abs())
 
 
-def test_sagnet_learns_from_content_then_from_style_and_then_hides_the_label_from_style():
-    trainer, twin = twins(sagnet)
-    batch = one_update.batch_for(trainer)
-    one_update.step(trainer, batch)
+@pytest.fixture
+def marked_sagnet(monkeypatch):
+    """A random style doubles the features, a random content negates them, and heads copy them."""
+    monkeypatch.setattr(sagnet, "with_random_style", lambda features: 2 * features)
+    monkeypatch.setattr(sagnet, "with_random_content", lambda features: -features)
 
-    features, of_features = twin.model.features, Descent(twin.model.features)
-    fit = cross_entropy(twin.model.head(in_a_random_style(features(batch.x))), batch.y)
-    of_features(fit)
-    Descent(twin.model.head)(fit)
+    def make(rate):
+        trainer = identity_trainer(sagnet, rate=rate)
+        trainer.style_head = copy.deepcopy(trainer.model.head)
+        return trainer, batch_of([[0, math.log(3)]], [1])
 
-    style = cross_entropy(twin.style_head(with_a_random_content(features(batch.x))), batch.y)
-    Descent(twin.style_head)(style)
-
-    adversary = -log_shares(twin.style_head(with_a_random_content(features(batch.x)))).mean()
-    of_features(0.1 * adversary)
-    assert_same_update(trainer, twin, {"fit": fit, "style": style, "adversary": adversary})
+    return make
 
 
-def shuffled_within_classes(labels):
-    order, partners = torch.randperm(len(labels)), torch.empty_like(labels)
-    for label in labels.unique():
-        partners[labels == label] = order[labels[order] == label]
-    return partners
+def test_sagnet_learns_from_content_and_from_style_and_hides_the_label_from_style(marked_sagnet):
+    rate = 1e-7  # So that all three steps see the same weights.
+    trainer, batch = marked_sagnet(rate)
+    assert_descends(trainer, batch, "model.head", rate, {"fit": 1})
+    assert_descends(trainer, batch, "style_head", rate, {"style": 1})
+    # The features step twice, and momentum repeats 0.9 of the first step.
+    assert_descends(trainer, batch, "model.features", rate, {"fit": 1.9, "adversary": 0.1})
+    fit, style, adversary = -math.log(0.9), math.log(4), math.log(16 / 3) / 2
+    expected = {"fit": fit, "style": style, "adversary": adversary, "loss": fit}
+    assert update(trainer, batch) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("is_fitted", [False, True])
-def test_selfreg_draws_each_sample_to_its_classmates_by_at_most_the_fit(is_fitted):
-    trainer, twin = twins(selfreg)
-    batch = one_update.batch_for(trainer)
-    batch = replace(batch, x=5 * batch.x)  # So that the logits are far from level.
-    logits = twin.model(batch.x)
-    batch = replace(batch, y=logits.argmax(1) if is_fitted else logits.argmin(1))
-    one_update.step(trainer, batch)
+def test_each_of_sagnets_steps_sees_the_result_of_the_one_before(marked_sagnet):
+    trainer, batch = marked_sagnet(RATE)
+    calls = []
+    trainer.style_head.register_forward_hook(lambda _, inputs, out: calls.append((*inputs, out)))
+    update(trainer, batch)
+    (features, logits), (same_features, later_logits) = calls
+    assert not torch.allclose(features, -batch.x)
+    assert torch.equal(features, same_features)
+    assert not torch.allclose(logits, later_logits)
 
-    first, second = shuffled_within_classes(batch.y), shuffled_within_classes(batch.y)
-    share = stats.beta(0.5, 0.5).ppf(torch.rand(()).item())
 
-    def distance(own, partners):
-        one, mixed = partners[first], share * partners[first] + (1 - share) * partners[second]
-        return share * (own - one).square().mean() + (1 - share) * (own - mixed).square().mean()
+def test_selfregs_partners_are_any_permutation_within_the_classes():
+    drawn = {tuple(selfreg.classmates(torch.tensor([1, 0, 1, 0, 2])).tolist()) for _ in range(50)}
+    assert drawn == {(0, 1, 2, 3, 4), (2, 1, 0, 3, 4), (0, 3, 2, 1, 4), (2, 3, 0, 1, 4)}
 
-    features = twin.model.features(batch.x)
-    terms = {
-        "fit": (fit := cross_entropy(logits, batch.y)),
-        "logit_distance": distance(logits, logits),
-        "feature_distance": distance(features, twin.projection(features)),
-    }
-    assert (fit < 1) == is_fitted
-    penalty = terms["logit_distance"] + 0.3 * terms["feature_distance"]
-    Descent(twin)(fit + min(fit.item(), 1) * penalty)
-    assert_same_update(trainer, twin, terms, tolerance=1e-6)  # The share is drawn in float32.
+
+@pytest.mark.parametrize(
+    ("label", "fit", "scale", "loss"),
+    [(1, 0.410038, 0.410038, 1.845169), (0, 1.410038, 1, 4.910038)],
+    ids=["fitted", "not fitted"],
+)
+def test_selfreg_draws_each_sample_to_its_classmates_by_at_most_the_fit(
+    monkeypatch, label, fit, scale, loss
+):
+    """Both partners of each of two samples are the other one, so the share has no effect."""
+    monkeypatch.setattr(selfreg, "classmates", lambda labels: torch.tensor([1, 0]))
+    trainer, batch = identity_trainer(selfreg), batch_of([[0, 0], [0, 2]], [label] * 2)
+    trainer.projection = Stub(lambda features: 2 * features)
+    weights = {"fit": 1, "logit_distance": scale, "feature_distance": 0.3 * scale}
+    assert_descends(trainer, batch, weights=weights)
+    expected = {"fit": fit, "logit_distance": 2, "feature_distance": 5, "loss": loss}
+    assert update(trainer, batch) == pytest.approx(expected, abs=1e-5)
+
+
+def test_selfregs_share_is_from_beta_half_half(monkeypatch):
+    """A sample's first partner is itself, so the second's distance of 2 counts by (1 - share)³."""
+    partners = cycle(torch.tensor([[0, 1], [1, 0]]))
+    monkeypatch.setattr(selfreg, "classmates", lambda labels: next(partners))
+    trainer, batch, shares = identity_trainer(selfreg), batch_of([[0, 0], [0, 2]], [0, 0]), []
+    trainer.projection = nn.Identity()
+    for _ in range(1000):
+        trainer.loss(batch)
+        shares.append(1 - (trainer.logged_terms["logit_distance"] / 2) ** (1 / 3))
+    assert_drawn_from(shares, stats.beta(0.5, 0.5))
 
 
 @pytest.mark.parametrize("trained", [True, False])
@@ -110,21 +149,19 @@ def test_miro_starts_at_its_known_value_on_five_stages_and_keeps_its_oracle():
 
 
 def test_miro_draws_drifted_features_back_and_learns_their_variances_ten_times_faster():
-    trainer, twin = twins(miro)
-    batch = one_update.batch_for(trainer)
-    pretrained = twin.model.features(batch.x).detach()
-    for each in trainer, twin:
-        each.model.features[0].bias.data += torch.linspace(-0.5, 0.5, 6)
-    step(trainer, batch)
+    """Two features have drifted by 0.3 and 0.1, under variances of 0.1.
 
-    features = twin.model.features(batch.x)
-    variance = (1 + twin.raw_variances[0].exp()).log() + 1e-5
-    fit = cross_entropy(twin.model.head(features), batch.y)
-    regulariser = ((features - pretrained).square() / variance + variance.log()).mean() / 2
-    Descent(twin.model)(fit + 0.1 * regulariser)
-    Descent(twin.raw_variances, rate=10 * RATE)(fit + 0.1 * regulariser)
-    terms = {"fit": fit, "regulariser": regulariser}
-    assert_same_update(trainer, twin, terms, tolerance=1e-6)  # It compares the maps in float32.
+    The loss's slopes are 0.15 and 0.05 in the drifts, and 0.025 and 0.225 in the variances.
+    That of softplus is 0.095154 there.
+    """
+    trainer = identity_trainer(miro, head=0)
+    drift, (raw,) = trainer.model.features.bias, trainer.raw_variances
+    drift.data, before = tensor([0.3, 0.1]), raw.detach().clone()
+    expected = {"fit": math.log(2), "regulariser": -0.901293, "loss": 0.603018}
+    assert update(trainer, batch_of([[0, 0]], [0])) == pytest.approx(expected, abs=1e-5)
+    assert_values(drift, [0.285, 0.095])
+    assert_values(before - raw, [0.002379, 0.021410])
+    assert_values(trainer.model.head.bias, [0.05, -0.05])
 
 
 def test_miro_refuses_a_model_without_pretraining(tmp_path):

@@ -4,10 +4,10 @@ import math
 
 import pytest
 import torch
-from helpers import one_update
 from helpers.made_up import paper_project
-from helpers.one_update import Descent, assert_same_update, cross_entropy, twins
+from helpers.one_update import assert_values, batch_of, identity_trainer, update
 from helpers.trainers import CLASSES, ROWS, batch_for, changed, step, trainer_of, weights_of
+from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
@@ -30,34 +30,31 @@ def test_cida_gives_the_network_the_time_as_its_last_channel(module, task):
     assert not torch.allclose(trainer.model(x, t), trainer.model(x, t + 1))
 
 
-def squared_error(guess, t):
-    return (guess[:, 0] - t).square().mean()
-
-
-def gaussian_surprise(guess, t):
-    mean, variance = guess[:, 0], guess[:, 1].exp()
-    return ((t - mean).square() / (2 * variance) + variance.log() / 2).mean()
+def test_pcidas_loss_is_torchs_gaussian_negative_log_likelihood():
+    guess, t = torch.randn(9, 2), torch.rand(9)
+    expected = F.gaussian_nll_loss(guess[:, 0], t, guess[:, 1].exp())
+    assert_close(pcida.Trainer.time_loss(guess, t), expected)
 
 
 @pytest.mark.parametrize(
     ("module", "time_loss", "weight"),
-    [(cida, squared_error, 0.25), (pcida, gaussian_surprise, 1)],
+    [(cida, 0.36, 0.994), (pcida, 0.32, 0.992)],
     ids=["cida", "pcida"],
 )
 def test_cidas_network_ascends_the_loss_that_the_discriminator_has_just_descended(
     module, time_loss, weight
 ):
-    trainer, twin = twins(module, hidden=(8, 8, 8))
-    batch = one_update.batch_for(trainer)
-    step(trainer, batch)
+    """The time is 1, and a step takes the discriminator's guess from 0 to 0.4, or PCIDA's to 0.2.
 
-    network = twin.model.network
-    features = network.features(torch.cat([batch.x, batch.t[:, None]], dim=1))
-    Descent(twin.discriminator)(time_loss(twin.discriminator(features), batch.t))
-    fit = cross_entropy(network.head(features), batch.y)
-    discriminator = time_loss(twin.discriminator(features), batch.t)
-    Descent(network)(fit - weight * discriminator)
-    assert_same_update(trainer, twin, {"fit": fit, "discriminator": discriminator})
+    Its loss then has a slope of -0.24, or -0.08, in the weight that passes the time on.
+    """
+    trainer = identity_trainer(module, width=1, head=0, hidden=())
+    for weights in trainer.discriminator.parameters():
+        nn.init.zeros_(weights)
+    terms = update(trainer, batch_of([[0]], [0], t=1))
+    assert_values([terms["fit"], terms["discriminator"]], [math.log(2), time_loss])
+    assert_values(trainer.model.network.features.weight, [[1, 0], [0, weight]])
+    assert_values(trainer.model.network.head.bias, [0.05, -0.05])
 
 
 def test_only_pcida_sees_features_that_reveal_the_spread_of_time():
@@ -122,18 +119,18 @@ def test_adagraphs_second_phase_trains_only_batchnorm_through_the_graph():
     assert (trainer.model.norms()[0].weight != 1).any(1).all()
 
 
-def near(time):
-    weights = [math.exp(-((time - source) ** 2) / 0.2) for source in (0, 0.5, 1)]
-    return [weight / sum(weights) for weight in weights]
+# Gaussian weights of variance 0.1 on sources at 0, 0.5 and 1, seen from 0.5 and from 1.1.
+FROM_THE_MIDDLE = [0.1821380, 0.6357240, 0.1821380]
+FROM_THE_FUTURE = [0.0021073, 0.1477352, 0.8501575]
 
 
 @pytest.mark.parametrize(
     ("time", "linked", "statistics", "affine"),
     [
         (0.5, False, [0, 1, 0], [0, 1, 0]),
-        (0.5, True, [0, 1, 0], near(0.5)),
-        (1.1, False, near(1.1), near(1.1)),
-        (1.1, True, near(1.1), near(1.1)),
+        (0.5, True, [0, 1, 0], FROM_THE_MIDDLE),
+        (1.1, False, FROM_THE_FUTURE, FROM_THE_FUTURE),
+        (1.1, True, FROM_THE_FUTURE, FROM_THE_FUTURE),
         (1000, True, [0, 0, 1], [0, 0, 1]),
     ],
 )

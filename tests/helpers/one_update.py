@@ -1,73 +1,133 @@
-"""For testing one update of an algorithm against its formula, in float64.
+"""Tools for testing one update of an algorithm: by hand, or against finite differences.
 
-The test works the update out on a twin of the trainer. It uses the twin's layers, and none of the
-algorithm's code. Both descend by SGD, because Adam's first step shows only a gradient's sign.
+Trainers are in float64 and use SGD, because Adam's first step shows only a gradient's sign.
 """
 
 import copy
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
+import pytest
 import torch
-from torch.testing import assert_close
+from scipy import stats
+from torch import nn
 
 from helpers import trainers
+from twa.data.batches import Batch
+from twa.data.store import Shape
+from twa.models.base import Network
+from twa.scores.objectives import Regression
 
 RATE = 0.1
+"""The learning rate. The momentum is 0.9."""
 
 
-def twins(algorithm, **options):
-    """A trainer, and a copy of it to update by hand."""
-    training = {"optimizer": "sgd", "lr": RATE}
-    trainer = trainers.trainer_of(algorithm, training=training, **options).double()
-    return trainer, copy.deepcopy(trainer)
+def sgd_trainer(algorithm, rate=RATE, **options):
+    training = {"optimizer": "sgd", "lr": rate}
+    return trainers.trainer_of(algorithm, training=training, **options).double()
 
 
-def batch_for(trainer, domains=None, size=8):
+def identity_trainer(
+    algorithm, width=2, classes=2, kind="features", linear=False, bias=True, head=1, **options
+):
+    """A trainer whose features are its inputs, and whose logits are `head` times those.
+
+    A `linear` network has no weights before its head. One class means squared error.
+    """
+
+    def layer(inputs, outputs, scale):
+        made = nn.Linear(inputs, outputs, bias)
+        made.weight.data = scale * torch.eye(outputs, inputs)
+        if bias:
+            nn.init.zeros_(made.bias)
+        return made
+
+    def build(settings, shape, runtime):
+        (inputs,) = shape.sample
+        network = Network(nn.Identity() if linear else layer(inputs, inputs, 1), inputs, classes)
+        network.head = layer(inputs, classes, head)
+        return network
+
+    backbone = SimpleNamespace(Settings=dict, build=build), {}
+    shape = Shape(kind, (width,), classes)
+    trainer = sgd_trainer(algorithm, shape=shape, backbone=backbone, **options)
+    if classes == 1:
+        trainer.objective = Regression.of(np.array([-1.0, 1.0]))  # Which leaves labels unscaled.
+    return trainer
+
+
+class Stub(nn.Module):
+    """A function in the place of a module."""
+
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+
+
+def tensor(values):
+    return torch.as_tensor(values, dtype=torch.float64)
+
+
+def batch_of(x, y, domains=1, t=0.0):
+    """These samples, split equally among the domains."""
+    x, y = tensor(x), torch.as_tensor(y)
+    domain = torch.arange(domains).repeat_interleave(len(x) // domains)
+    y = y.double() if y.is_floating_point() else y
+    return Batch(x, y, tensor([t] * len(x)), domain, np.arange(len(x)), domains)
+
+
+def random_batch(trainer, domains=None, size=8):
     batch = trainers.batch_for(trainer, domains, size)
     return replace(batch, x=batch.x.double(), t=batch.t.double())
 
 
-def step(trainer, batch, phase=0):
-    """Update the trainer, and rewind the generator so that the twin draws the same numbers."""
-    with torch.random.fork_rng(devices=[]):
-        return trainers.step(trainer, batch, phase)
+def inputs_of(module):
+    """A list that gains the module's first argument at each call."""
+    seen = []
+    module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].detach().clone()))
+    return seen
 
 
-class Descent:
-    """SGD with momentum on these modules, which updates when it is called with a loss."""
-
-    def __init__(self, *modules, rate=RATE, momentum=0.9):
-        self.weights = [w for module in modules for w in module.parameters() if w.requires_grad]
-        self.velocities = [torch.zeros_like(weight) for weight in self.weights]
-        self.rate, self.momentum = rate, momentum
-
-    def __call__(self, loss):
-        gradients = torch.autograd.grad(loss, self.weights, retain_graph=True)
-        for weight, velocity, gradient in zip(
-            self.weights, self.velocities, gradients, strict=True
-        ):
-            velocity.copy_(self.momentum * velocity + gradient)
-            weight.data -= self.rate * velocity
+def update(trainer, batch, phase=0, step=0):
+    """One update in a phase that has begun. Returns the logged terms and the `loss`, as numbers."""
+    phase = trainer.phases()[phase]
+    loss = trainer.train().update(batch, trainer.optimizers(phase), phase, step)
+    return {name: term.item() for name, term in (trainer.logged_terms | {"loss": loss}).items()}
 
 
-def log_shares(logits):
-    return logits - logits.exp().sum(1, keepdim=True).log()
+def assert_values(found, expected, tolerance=1e-5):
+    torch.testing.assert_close(tensor(found), tensor(expected), rtol=0, atol=tolerance)
 
 
-def cross_entropy(logits, labels):
-    return -log_shares(logits)[range(len(labels)), labels].mean()
+def assert_drawn_from(values, distribution):
+    """By a Kolmogorov–Smirnov test against one of SciPy's distributions."""
+    assert stats.kstest(np.asarray(values), distribution.cdf).pvalue > 0.001
 
 
-def lstm_step(weights, x, hidden, memory):
-    """The next hidden state and memory, from one layer's weights and biases in torch's order."""
-    of_x, of_hidden, *biases = weights
-    admit, keep, new, show = (x @ of_x.T + hidden @ of_hidden.T + sum(biases)).chunk(4, dim=-1)
-    memory = keep.sigmoid() * memory + admit.sigmoid() * new.tanh()
-    return show.sigmoid() * memory.tanh(), memory
+def assert_descends(trainer, batch, part="", rate=RATE, weights=None, **when):
+    """A first update moves the submodule `part` by `rate` times minus the gradient of a loss.
 
+    The loss is the returned one, or else the logged terms with these `weights`. Its slope along a
+    random direction comes from central differences. The trainer itself is left as it is.
+    """
 
-def assert_same_update(trainer, twin, terms, tolerance=1e-11):
-    """The weights are the twin's, and the trainer logged these terms of its loss."""
-    found, expected = (dict(each.named_parameters()) for each in (trainer, twin))
-    assert_close(found, expected, rtol=0, atol=tolerance)
-    assert_close(trainer.logged_terms, terms, rtol=tolerance, atol=tolerance)
+    def parameters(of):
+        return [each for each in of.get_submodule(part).parameters() if each.requires_grad]
+
+    start = parameters(trainer)
+    direction = [torch.randn_like(each) for each in start]
+
+    def updated(offset):
+        moved = copy.deepcopy(trainer)
+        for parameter, along in zip(parameters(moved), direction, strict=True):
+            parameter.data += offset * along
+        with torch.random.fork_rng(devices=[]):  # So that all copies have the same noise.
+            terms = update(moved, batch, **when)
+        return moved, sum(weight * terms[name] for name, weight in (weights or {"loss": 1}).items())
+
+    slope = (updated(1e-7)[1] - updated(-1e-7)[1]) / 2e-7
+    moves = zip(start, parameters(updated(0)[0]), direction, strict=True)
+    descent = sum(((before - after) * along).sum().item() for before, after, along in moves)
+    assert abs(slope) > 1e-4
+    assert descent / rate == pytest.approx(slope, rel=1e-4)
