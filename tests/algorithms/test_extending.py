@@ -11,10 +11,10 @@ import pytest
 from helpers.pages import blocks, commands, save_files
 from helpers.support import HOME, Clone, build, metrics
 
+from twa.paper.checking.checks import run_checks
 from twa.paper.checking.processes import in_this_process
 from twa.paper.checking.scratch import Scratch
-from twa.paper.checking.subject import subjects_named
-from twa.paper.checking.suite import findings
+from twa.paper.checking.subject import find_subjects
 from twa.paper.jobs.project import Project
 
 PAGES = "docs/compare.md", "docs/extending.md"
@@ -46,8 +46,8 @@ def test_the_commands_build_the_summary_and_the_table(tmp_path):
 def test_the_sequential_example_passes_the_checks_and_logs_its_terms():
     save_files(Path(), *PAGES)
     scratch = Scratch(HOME, Path("results").resolve(), ({"device": "cpu"},))
-    (subject,) = subjects_named("plugins/replay.py", scratch, "features")
-    assert [check.passed for check in findings(subject, in_this_process)] == [True] * 4
+    (subject,) = find_subjects("plugins/replay.py", scratch, "features")
+    assert [check.passed for check in run_checks(subject, in_this_process)] == [True] * 4
     history = pd.read_csv(scratch.results / subject.run.folder / "history.csv")
     replayed = history.filter(like="old").iloc[:, 0].dropna()
     assert replayed.iloc[0] == 0 < replayed.iloc[-1]

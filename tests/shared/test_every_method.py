@@ -5,10 +5,10 @@ import torch
 from helpers.support import HOME
 
 from twa.errors import UserError
+from twa.paper.checking.checks import CHECKS, run_checks
 from twa.paper.checking.processes import in_this_process
 from twa.paper.checking.scratch import Scratch
-from twa.paper.checking.subject import subjects_named
-from twa.paper.checking.suite import CHECKS, findings
+from twa.paper.checking.subject import find_subjects
 from twa.settings.config import load_config
 from twa.training.order import Order
 
@@ -26,8 +26,8 @@ def scratch_on(tmp_path_factory):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_passes_every_check(scratch_on, name, device):
-    (subject,) = subjects_named(name, scratch_on(device))
-    found = list(findings(subject, in_this_process))
+    (subject,) = find_subjects(name, scratch_on(device))
+    found = list(run_checks(subject, in_this_process))
     assert [check.message for check in found if not check.passed] == []
     assert len(found) == len(CHECKS[subject.family])
     if device == "cuda":
@@ -35,7 +35,7 @@ def test_passes_every_check(scratch_on, name, device):
 
 
 def test_a_pair_that_makes_no_sense_is_refused(scratch_on):
-    (subject,) = subjects_named("drain", scratch_on("cpu"))
+    (subject,) = find_subjects("drain", scratch_on("cpu"))
     with pytest.raises(UserError, match="twa does not work with drain"):
         subject.scratch.project().job(f"{subject.run.folder}/twa")
 
@@ -43,7 +43,7 @@ def test_a_pair_that_makes_no_sense_is_refused(scratch_on):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_creates_no_tensor_on_the_wrong_device(scratch_on, algorithm):
     """With `meta` as the default device, a tensor made without `device=` cannot join the rest."""
-    (subject,) = subjects_named(algorithm, scratch_on("cpu"))
+    (subject,) = find_subjects(algorithm, scratch_on("cpu"))
     setup = subject.scratch.setup(subject.run)
     trainer = setup.new_algorithm()
     trainer.prepare(setup.sources, setup.batch_loader)

@@ -7,10 +7,10 @@ import pytest
 from helpers.support import HOME
 
 from twa.cli.main import main
+from twa.paper.checking.checks import run_checks
 from twa.paper.checking.processes import in_this_process
 from twa.paper.checking.scratch import Scratch
-from twa.paper.checking.subject import subjects_named
-from twa.paper.checking.suite import findings
+from twa.paper.checking.subject import find_subjects
 
 IMPORTS = """
 import itertools, random
@@ -83,8 +83,8 @@ def saved(text):
 
 def problems(text, device="cpu"):
     scratch = Scratch(HOME, Path("results").resolve(), ({"device": device},))
-    (subject,) = subjects_named(saved(text), scratch, "features")
-    return [check.message for check in findings(subject, in_this_process) if not check.passed]
+    (subject,) = find_subjects(saved(text), scratch, "features")
+    return [check.message for check in run_checks(subject, in_this_process) if not check.passed]
 
 
 SOUND = {

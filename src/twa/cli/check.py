@@ -14,7 +14,7 @@ from twa.errors import UserError
 from twa.settings.base import Kind
 from twa.settings.home import find_home
 
-_ONE_OF = {
+_SINGULAR = {
     "algorithms": "algorithm",
     "datasets": "dataset",
     "models": "model",
@@ -33,18 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from twa.paper.checking.scratch import Scratch  # Late, since every job imports every verb.
-    from twa.paper.checking.subject import subjects_named
-    from twa.paper.checking.suite import findings
+    # Imported late, since every job imports every verb.
+    from twa.paper.checking.checks import run_checks
+    from twa.paper.checking.scratch import Scratch
+    from twa.paper.checking.subject import find_subjects
 
     layers = (*arguments.configfile, *overrides_from(arguments))
     failed = []
     for name in arguments.names:
         with tempfile.TemporaryDirectory(prefix="twa-check-") as folder:
             scratch = Scratch(find_home(), Path(folder), layers)
-            for subject in subjects_named(name, scratch, arguments.inputs):
-                print(f"The {_ONE_OF[subject.family]} {name}", flush=True)
-                for check in findings(subject):
+            for subject in find_subjects(name, scratch, arguments.inputs):
+                print(f"The {_SINGULAR[subject.family]} {name}", flush=True)
+                for check in run_checks(subject):
                     print(check.line, flush=True)
                     if not check.passed:
                         failed.append(name)

@@ -1,1 +1,1 @@
-"""The shared suite: what must hold for every algorithm, model, dataset and strategy."""
+"""`twa check`: the checks that every algorithm, model, dataset and strategy must pass."""

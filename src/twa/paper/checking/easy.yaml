@@ -1,4 +1,4 @@
-# What `twa check` lays over the config.
+# The easy task of `twa check`, which overrides the user's config.
 datasets:
   check-images: {module: twa.paper.checking.easy_data, inputs: images}
   check-photos: {module: twa.paper.checking.easy_data, inputs: images, side: 32, channels: 3}
@@ -7,7 +7,7 @@ datasets:
 
 models:
   check-images: {module: cnn, widths: [8, 16]}
-  check-pretrained: {module: twa.paper.checking.stand_in, widths: [8, 16]}
+  check-pretrained: {module: twa.paper.checking.fake_pretrained, widths: [8, 16]}
   check-features: {module: mlp, hidden: [16]}
   check-text: {module: bow}
 

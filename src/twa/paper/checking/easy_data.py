@@ -1,4 +1,4 @@
-"""An easy task of three classes, as images, features or text. It drifts a little."""
+"""An easy, slightly drifting dataset of three classes, as images, features or text."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -53,7 +53,7 @@ def read(settings: Settings, runtime: Runtime) -> Dataset:
 def _images(
     settings: Settings, labels: NDArray[Any], domain: int, generator: np.random.Generator
 ) -> NDArray[Any]:
-    """The class decides where a bright band lies, and its colour."""
+    """Noisy images with a bright band, whose position and colour give the class."""
     shape = len(labels), settings.channels, settings.side, settings.side
     images = generator.integers(0, 60 + 5 * domain, shape, dtype=np.uint8)
     height = settings.side // 3

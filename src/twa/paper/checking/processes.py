@@ -16,21 +16,22 @@ Caller = Callable[..., Any]
 
 
 def in_this_process(function: Callable[..., T], *arguments: Any) -> T:
+    """Call `function`, and turn any exception into a UserError that names the user's line."""
     try:
         return function(*arguments)
     except UserError:
         raise
     except Exception as error:
-        raise UserError(f"{type(error).__name__}: {error}{_users_line(error)}") from None
+        raise UserError(f"{type(error).__name__}: {error}{_line_in_users_code(error)}") from None
 
 
 def in_a_new_process(function: Callable[..., T], *arguments: Any) -> T:
-    """As a job of the workflow is: it inherits no module's state, and no seed of `hash`."""
+    """Call `function` in a spawned process, which like a job shares no globals or hash seed."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(in_this_process, function, *arguments).result()
 
 
-def _users_line(error: Exception) -> str:
+def _line_in_users_code(error: Exception) -> str:
     libraries = Path(twa.__file__).parent, Path(traceback.__file__).parent
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)

@@ -1,4 +1,4 @@
-"""A results folder to throw away, whose jobs run in this process."""
+"""A temporary project on the easy task, whose jobs run in this process."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ EASY_TASK = Path(__file__).with_name("easy.yaml")
 
 @dataclass(frozen=True)
 class Scratch:
-    """Its `layers` of config go over the easy task's, which goes over the user's."""
+    """A temporary results folder and its config: the user's, the easy task's, then `layers`."""
 
     home: Path
     results: Path
@@ -28,20 +28,21 @@ class Scratch:
     def project(self) -> Project:
         return Project(self.home, EASY_TASK, *self.layers, {"results": str(self.results)})
 
-    def under(self, *layers: Mapping[str, Any]) -> "Scratch":
+    def with_overrides(self, *layers: Mapping[str, Any]) -> "Scratch":
         return replace(self, layers=(*self.layers, *layers))
 
-    def inside(self, name: str) -> "Scratch":
-        """Another, which shares no result with this one."""
+    def in_subfolder(self, name: str) -> "Scratch":
+        """A copy with an empty results folder of its own."""
         return replace(self, results=self.results / name)
 
     def build(self, *folders: str) -> None:
+        """Run the jobs of these folders and of their inputs, unless they have results."""
         project = self.project()
         for folder in folders:
             _build(project, folder)
 
     def setup(self, run: layout.Run) -> Setup:
-        """With the data and any pretrained weights in place, and nothing trained."""
+        """A run's setup, with its data and pretrained weights built and nothing trained."""
         project = self.project()
         job = project.job(run.folder)
         for folder in job.upstream:

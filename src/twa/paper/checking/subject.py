@@ -1,4 +1,4 @@
-"""The plug-in that is checked, and the partners that make a whole run with it."""
+"""The plug-in under test, and the dataset, model, algorithm and strategies to run it with."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from twa.settings.config import Config
 from twa.settings.plugins import PACKAGES, Family, settings_class
 from twa.system.layout import Result, Run, Split
 
-_BASES: dict[Family, type] = {
+_SETTINGS_BASES: dict[Family, type] = {
     "algorithms": base.AlgorithmSettings,
     "datasets": base.DatasetSettings,
     "models": base.ModelSettings,
@@ -25,6 +25,8 @@ _NEEDS_OF_TWA = Needs(recordings=("snapshots",), selector=True)
 
 @dataclass(frozen=True)
 class Subject:
+    """A plug-in under test, with the run and the strategies that exercise it."""
+
     family: Family
     name: str
     run: Run
@@ -36,11 +38,11 @@ class Subject:
         return [Result(self.run, strategy).folder for strategy in self.strategies]
 
 
-def subjects_named(name: str, scratch: Scratch, inputs: Kind | None = None) -> list[Subject]:
-    """`name` is one of the config's, or a file's path. Two families may share a name."""
+def find_subjects(name: str, scratch: Scratch, inputs: Kind | None = None) -> list[Subject]:
+    """A subject for each family that has this name in the config, or one for a .py file."""
     if name.endswith(".py"):
         file, name = name, re.sub(r"[^\w-]", "-", Path(name).stem, flags=re.ASCII) + "-file"
-        scratch = scratch.under({_family_of(file): {name: {"module": file}}})
+        scratch = scratch.with_overrides({_family_of(file): {name: {"module": file}}})
     config = scratch.project().config
     families = [family for family in PACKAGES if name in config.names(family)]
     if not families:
@@ -48,14 +50,14 @@ def subjects_named(name: str, scratch: Scratch, inputs: Kind | None = None) -> l
         hint = suggest(name, [each for each in known if not each.startswith("check-")])
         raise UserError(f"No algorithm, model, dataset or strategy is called '{name}'. {hint}")
     kinds = (inputs,) if inputs else get_args(Kind)
-    return [_PAIRINGS[family](name, config, scratch, kinds) for family in families]
+    return [_SUBJECT_MAKERS[family](name, config, scratch, kinds) for family in families]
 
 
 def _family_of(file: str) -> Family:
-    for family, kind in _BASES.items():
+    for family, kind in _SETTINGS_BASES.items():
         if issubclass(settings_class(file), kind):
             return family
-    names = ", ".join(kind.__name__ for kind in _BASES.values())
+    names = ", ".join(kind.__name__ for kind in _SETTINGS_BASES.values())
     raise UserError(f"The class Settings of {file} must inherit from one of {names}.")
 
 
@@ -79,14 +81,14 @@ def _model(name: str, config: Config, scratch: Scratch, kinds: tuple[Kind, ...])
     if not kind:
         raise UserError(f"The model {name} reads {' or '.join(settings.reads)}, not {kinds[0]}.")
     if settings.is_pretrained():  # The easy task's own rate would undo the pretraining.
-        scratch = scratch.under({"recipes": {"check-gently": {"training": {"lr": 1e-4}}}})
+        scratch = scratch.with_overrides({"recipes": {"check-gently": {"training": {"lr": 1e-4}}}})
     dataset = "check-photos" if kind == "images" else f"check-{kind}"
     return Subject("models", name, _run(dataset, name), ("last", "twa"), scratch)
 
 
 def _strategy(name: str, config: Config, scratch: Scratch, kinds: tuple[Kind, ...]) -> Subject:
-    partner = f"check-{kinds[0]}"
-    return Subject("strategies", name, _run(partner, partner), (name,), scratch)
+    easy_task = f"check-{kinds[0]}"
+    return Subject("strategies", name, _run(easy_task, easy_task), (name,), scratch)
 
 
 def _dataset(name: str, config: Config, scratch: Scratch, kinds: tuple[Kind, ...]) -> Subject:
@@ -99,7 +101,7 @@ def _run(dataset: str, model: str, algorithm: str = "erm", target: str = _TARGET
     return Run(Split("paper", dataset, model, target), algorithm, 0)
 
 
-_PAIRINGS = {
+_SUBJECT_MAKERS = {
     "algorithms": _algorithm,
     "datasets": _dataset,
     "models": _model,

@@ -1,4 +1,4 @@
-"""The small CNN, passed off as pretrained for an algorithm that takes no other."""
+"""The small CNN, declared as pretrained, for checking algorithms that require pretraining."""
 
 from twa.models import cnn
 
