@@ -9,9 +9,8 @@ from scipy.special import i0, i1, softmax
 
 from twa.errors import UserError
 from twa.paper.toy import experiment
-from twa.paper.toy.complexity import temporal_complexity
 from twa.paper.toy.problem import linear_risks, sample, train_snapshots
-from twa.paper.toy.selectors import Selectors
+from twa.paper.toy.selectors import Selectors, fit_selector, temporal_complexity
 from twa.settings.toy import ToyData, ToySelection, ToyTraining
 
 SEARCH = ToySelection(restarts=20)
@@ -68,7 +67,7 @@ def test_a_selector_is_equation_59_and_its_gradient_is_exact(random):
 def test_the_fitted_selector_keeps_to_its_bounds(random):
     selectors = Selectors.of_degree(2, 2, np.arange(4) / 12, SEARCH)
     # The first snapshot is always better, so the selector would give it everything.
-    fitted = experiment.fit_selector(selectors, np.tile([-1.0, 1.0], (3, 1)), SEARCH, random)
+    fitted = fit_selector(selectors, np.tile([-1.0, 1.0], (3, 1)), SEARCH, random)
     assert np.abs(fitted[:6]).max() == 1
     assert np.abs(fitted[7:]).max() <= 3
     most = softmax([1 + 2**0.5, -1 - 2**0.5])[0]

@@ -16,9 +16,9 @@ def run(spec: FlatnessSpec, runtime: Runtime) -> None:
     parts = [read_json(runtime.results / path) for path in spec.versions]
     rows = []
     for index, domain in enumerate(parts[0]["domains"]):
-        place = [domain[key] for key in ("name", "time", "target", "n", "loss")]
+        about_domain = [domain[key] for key in ("name", "time", "target", "n", "loss")]
         trials = [trial for part in parts for trial in part["domains"][index]["changes"]]
         for radius, changes in zip(parts[0]["radii"], zip(*trials, strict=True), strict=True):
             error = stdev(changes) / math.sqrt(len(trials)) if len(trials) > 1 else None
-            rows.append([*place, radius, fmean(changes), error, len(trials)])
+            rows.append([*about_domain, radius, fmean(changes), error, len(trials)])
     write_csv(runtime.results / spec.result.flatness / FLATNESS, _HEADER, rows)

@@ -11,19 +11,19 @@ from twa.averaging.weights import clone
 
 B = TypeVar("B")
 Direction = list[Tensor]
-"""One tensor for each parameter. Together they have length 1."""
+"""A unit vector in parameter space, as one tensor for each parameter."""
 
 
 def random_direction(model: nn.Module, seed: int, trial: int) -> Direction:
-    """Uniform on the sphere, and the same for all weights of one architecture on any device."""
+    """A uniformly random unit direction, fixed by the seed, trial and architecture alone."""
     parameters = list(model.parameters())
     sizes = [parameter.numel() for parameter in parameters]
     generator = np.random.default_rng([seed, trial])
     noise = generator.standard_normal(sum(sizes))
-    # Taps that were left out still take their share of the length.
+    # Kernel taps that the model omits still count in the norm, as in the full network.
     spared = sum(getattr(module, "spared", 0) for module in model.modules())
-    length = np.sqrt(np.square(noise).sum() + (generator.chisquare(spared) if spared else 0))
-    unit = torch.from_numpy(noise / length)
+    norm = np.sqrt(np.square(noise).sum() + (generator.chisquare(spared) if spared else 0))
+    unit = torch.from_numpy(noise / norm)
     return [
         torch.empty_like(parameter).copy_(part.view(parameter.shape))
         for parameter, part in zip(parameters, unit.split(sizes), strict=True)
@@ -44,21 +44,21 @@ def loss_changes(
     model in turn, so memory does not grow with the data. Buffers are not perturbed.
     """
     centre = list(model.parameters())
-    moved = clone(model).eval()
-    parameters = list(moved.parameters())
+    perturbed = clone(model).eval()
+    parameters = list(perturbed.parameters())
 
     def total_at(batch: B, direction: Direction, radius: float) -> Tensor:
         for parameter, origin, step in zip(parameters, centre, direction, strict=True):
             torch.add(origin, step, alpha=radius, out=parameter)
-        return losses(moved, batch).sum(dtype=torch.float64)
+        return losses(perturbed, batch).sum(dtype=torch.float64)
 
     count, loss = 0, 0.0
     changes = torch.zeros(len(directions), len(radii), dtype=torch.float64)
     for batch in batches:
-        moved.load_state_dict(model.state_dict())
-        unmoved = losses(moved, batch)
-        before = unmoved.sum(dtype=torch.float64)
+        perturbed.load_state_dict(model.state_dict())
+        baseline = losses(perturbed, batch)
+        before = baseline.sum(dtype=torch.float64)
         after = [total_at(batch, each, r) if r else before for each in directions for r in radii]
         changes += (torch.stack(after) - before).view_as(changes).cpu()
-        count, loss = count + len(unmoved), loss + before.item()
+        count, loss = count + len(baseline), loss + before.item()
     return loss / count, changes / count

@@ -1,4 +1,4 @@
-"""The perturb stage: some trials on each domain, around a mixture's weights for that time."""
+"""The perturb stage: a range of Monte-Carlo trials around the averaged weights of each domain."""
 
 import time
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from twa.system.runtime import Runtime
 def perturb(
     trained: TrainedRun, mixture: Mixture, trials: range, radii: Sequence[float]
 ) -> dict[str, Any]:
-    """For each domain, its loss and the change of that in each trial and at each radius."""
+    """Each domain's loss, and its change in each trial at each radius."""
     started, spec = time.monotonic(), trained.spec
     sources, scored, averaged = trained.setup.sources, Scored(trained), trained.averaged(mixture)
 
@@ -47,8 +47,13 @@ def perturb(
                 f"The loss on domain {domain.name} is not finite within radius "
                 f"{max(radii):g}. Lower flatness.radii."
             )
-        place = {"name": domain.name, "time": domain.time, "target": is_target, "n": len(rows)}
-        domains.append(place | {"loss": loss, "changes": changes.tolist()})
+        about_domain = {
+            "name": domain.name,
+            "time": domain.time,
+            "target": is_target,
+            "n": len(rows),
+        }
+        domains.append(about_domain | {"loss": loss, "changes": changes.tolist()})
         progress.show(len(domains))
 
     record = stage_record(trained.setup.device, time.monotonic() - started)

@@ -1,15 +1,12 @@
 """The toy stage: one seed's data and snapshots, and an experiment for each degree of selector."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from twa.paper.toy.complexity import temporal_complexity
 from twa.paper.toy.problem import Floats, linear_risks, sample, train_snapshots
-from twa.paper.toy.search import search
-from twa.paper.toy.selectors import Selectors
-from twa.settings.toy import Toy, ToySelection, ToySpec
+from twa.paper.toy.selectors import Selectors, fit_selector, temporal_complexity
+from twa.settings.toy import Toy, ToySpec
 from twa.system import layout
 from twa.system.files import write_json
 from twa.system.logs import Progress
@@ -21,6 +18,7 @@ def run(spec: ToySpec, runtime: Runtime) -> None:
 
 
 def experiment(spec: ToySpec) -> dict[str, Any]:
+    """The content of toy.json for one seed."""
     toy, past = spec.toy, spec.toy.data.past
     for_data, for_training = np.random.default_rng(spec.seed).spawn(2)
     x, y = sample(toy.data, for_data)
@@ -31,7 +29,7 @@ def experiment(spec: ToySpec) -> dict[str, Any]:
     progress = Progress(len(toy.selector.degrees), unit="degree")
     for degree in toy.selector.degrees:
         coefficients, complexity = _fit_and_measure(toy, degree, past_risks, spec.seed)
-        outcome = _scored(coefficients @ snapshots, x, y, past)
+        outcome = _evaluate(coefficients @ snapshots, x, y, past)
         experiments.append({"degree": degree, "complexity": complexity, **outcome})
         progress.show(len(experiments))
 
@@ -42,7 +40,7 @@ def experiment(spec: ToySpec) -> dict[str, Any]:
         "x": x.tolist(),
         "y": y.astype(int).tolist(),
         "snapshots": snapshots.tolist(),
-        "stationary": _scored(np.tile(snapshots.mean(axis=0), (len(x), 1)), x, y, past),
+        "stationary": _evaluate(np.tile(snapshots.mean(axis=0), (len(x), 1)), x, y, past),
         "experiments": experiments,
     }
 
@@ -57,22 +55,8 @@ def _fit_and_measure(toy: Toy, degree: int, past_risks: Floats, seed: int) -> tu
     return selectors.coefficients(fitted[None])[0], complexity
 
 
-def fit_selector(
-    selectors: Selectors, past_risks: Floats, settings: ToySelection, random: np.random.Generator
-) -> Floats:
-    """The selector with the least linear loss on the past."""
-    on_past = replace(selectors, powers=selectors.powers[: len(past_risks)])
-    equally = np.full(len(past_risks), 1 / len(past_risks))
-
-    def loss(selector: Floats) -> tuple[float, Floats]:
-        risks, gradients = on_past.risks(selector[None], past_risks)
-        return equally @ risks[0], equally @ gradients[0]
-
-    return search(loss, selectors.lower, selectors.upper, settings, random)[0]
-
-
-def _scored(weights: Floats, x: Floats, y: Floats, past: int) -> dict[str, Any]:
-    """How a linear model for each time does on that time's points."""
+def _evaluate(weights: Floats, x: Floats, y: Floats, past: int) -> dict[str, Any]:
+    """The accuracies and losses of one linear model for each time, on that time's points."""
     margins = y * np.einsum("tnd,td->tn", x, weights)
     return {
         "weights": weights.tolist(),

@@ -15,8 +15,8 @@ def sample(settings: ToyData, random: np.random.Generator) -> tuple[Floats, Floa
     times = np.arange(settings.past + settings.future)
     means = _on_circle(np.arange(count) / count)
     heading = _on_circle(np.polynomial.polynomial.polyval(times / count, settings.drift))
-    shares = softmax(heading @ means.T / settings.temperature, axis=1)
-    components = np.array([random.choice(count, settings.samples, p=row) for row in shares])
+    probabilities = softmax(heading @ means.T / settings.temperature, axis=1)
+    components = np.array([random.choice(count, settings.samples, p=row) for row in probabilities])
     y = random.choice([-1.0, 1.0], components.shape)
     return random.normal(y[..., None] * means[components], settings.noise), y
 
@@ -28,17 +28,17 @@ def _on_circle(turns: NDArray[np.floating]) -> Floats:
 def train_snapshots(
     x: Floats, y: Floats, settings: ToyTraining, random: np.random.Generator
 ) -> Floats:
-    """Late iterates, oldest first, of one-sample descent on the linear loss, with clipping."""
+    """Snapshots, oldest first, from the last steps of clipped SGD on the linear loss."""
     # As complex numbers the weights are scalars, so the loop is many times faster than on arrays.
-    moves = settings.lr * (y * (x[..., 0] + 1j * x[..., 1])).ravel()
+    updates = settings.lr * (y * (x[..., 0] + 1j * x[..., 1])).ravel()
     weights = complex(*random.normal(0, settings.initial_std, 2))
-    most, iterates = settings.max_norm, []
-    for move in random.choice(moves, settings.steps).tolist():
-        weights += move
+    limit, iterates = settings.max_norm, []
+    for update in random.choice(updates, settings.steps).tolist():
+        weights += update
         if settings.clip == "coordinates":
-            weights = complex(*(min(max(w, -most), most) for w in (weights.real, weights.imag)))
-        elif (norm := abs(weights)) > most:
-            weights *= most / norm
+            weights = complex(*(min(max(w, -limit), limit) for w in (weights.real, weights.imag)))
+        elif (norm := abs(weights)) > limit:
+            weights *= limit / norm
         iterates.append(weights)
     steps = np.sort(random.choice(settings.zone, settings.snapshots, replace=False))
     kept = np.array(iterates[-settings.zone :])[steps]
