@@ -11,7 +11,7 @@ from twa.errors import UserError
 from twa.system.files import replacing
 from twa.system.layout import HISTORY
 
-_SECONDS_BETWEEN_LOOKS = 30
+_POLL_SECONDS = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from twa.paper.report.events import EventFolders
+    from twa.paper.report.events import EventWriter
 
     if arguments.out.suffix not in (".png", ".pdf", ".svg"):
         raise UserError(f"--out takes a .png, .pdf or .svg, not {arguments.out}.")
     events = (
-        EventFolders(arguments.tensorboard, arguments.folders) if arguments.tensorboard else None
+        EventWriter(arguments.tensorboard, arguments.folders) if arguments.tensorboard else None
     )
     while True:
         histories = _histories(arguments.folders)
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
         if not arguments.follow:
             return
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
 
 
 def _histories(folders: list[Path]) -> list[Path]:
@@ -64,7 +64,7 @@ def _draw(histories: list[Path], out: Path) -> None:
     from twa.paper.report.figures import curves
     from twa.system.style import STYLE_FILE
 
-    points = curves.points_of(histories)
+    points = curves.read_points(histories)
     if points.empty:
         raise UserError("None of these trainings has been validated yet.")
     with matplotlib.style.context(["default", STYLE_FILE]), replacing(out) as scratch:

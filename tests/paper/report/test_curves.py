@@ -1,6 +1,7 @@
 """Watching trainings that have not ended."""
 
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -11,7 +12,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from twa.cli.main import main
-from twa.paper.report.events import EventFolders
+from twa.paper.report.events import EventWriter
 from twa.paper.report.figures import curves
 
 TERMED = {"algorithms": {"erm": {"module": str(PLUGINS / "termed.py")}}}
@@ -53,6 +54,28 @@ def test_the_command_draws_them(half_way, tmp_path):
     assert len(Image.open(tmp_path / "mine.png").getcolors(10**6)) > 50
 
 
+def test_follow_redraws_every_half_minute_until_ctrl_c(tmp_path, monkeypatch, capsys):
+    def begin_training(seed):
+        (folder := tmp_path / f"erm/seed{seed}").mkdir(parents=True)
+        (folder / "history.csv").write_text(f"step,loss\n1,2\n2,{1 + seed}\n")
+
+    waits, images = [], []
+
+    def sleep(seconds):
+        waits.append(seconds)
+        images.append((tmp_path / "curves.png").read_bytes())
+        if len(waits) == 2:
+            raise KeyboardInterrupt
+        begin_training(1)
+
+    begin_training(0)
+    monkeypatch.setattr("twa.cli.curves.time", SimpleNamespace(sleep=sleep))
+    assert main(["curves", str(tmp_path), "--follow"]) == 130
+    assert waits == [30, 30]
+    assert images[0] != images[1]
+    assert [line.split()[1] for line in capsys.readouterr().out.splitlines()] == ["1", "2"]
+
+
 def read_events(folder):
     return [
         (each.step, each.value)
@@ -70,7 +93,7 @@ def test_tensorboards_reader_opens_the_events_as_a_training_goes_on_and_starts_a
     so_far = [(1, 1), *((step, step - 2) for step in range(6, 30, 5))]
     assert read_events(board / "erm/seed0") == so_far
 
-    events = EventFolders(board, [searched])
+    events = EventWriter(board, [searched])
     events.update([history])
     stop_at(37, half_way)
     events.update([history])

@@ -4,7 +4,7 @@ import pytest
 from helpers.made_up import paper_project, stage, write_metrics, write_published
 from helpers.support import RUN, build, everywhere, metrics, project_in
 
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.system import layout
 
 
@@ -16,7 +16,7 @@ def recorded(folder, output, facts_of):
     for path in {path for cell in job.spec.cells for path in cell.results}:
         stages = {name: stage(1) | facts for name, facts in facts_of(path).items()}
         write_metrics(project, layout.folder_of(path), 50, stages=stages)
-    return project, Measured(job.spec, project.results)
+    return project, Measurements(job.spec, project.results)
 
 
 def half_precision_in(part):
@@ -38,13 +38,13 @@ def half_precision_in(part):
     ],
 )
 def test_a_caption_says_which_results_trained_in_which_precision(tmp_path, output, part, expected):
-    _, measured = recorded(tmp_path, output, half_precision_in(part))
-    assert f"same precision: {expected}" in " ".join(measured.notes())
+    _, measurements = recorded(tmp_path, output, half_precision_in(part))
+    assert f"same precision: {expected}" in " ".join(measurements.notes())
 
 
 def test_one_precision_and_whole_validation_need_no_words(tmp_path):
-    _, measured = recorded(tmp_path, "tables/jobs/text", half_precision_in("/erm/"))
-    assert not [note for note in measured.notes() if "precision" in note or "validated" in note]
+    _, measurements = recorded(tmp_path, "tables/jobs/text", half_precision_in("/erm/"))
+    assert not [note for note in measurements.notes() if "precision" in note or "validated" in note]
 
 
 def test_the_experts_precision_is_recorded_and_counts(tmp_path):
@@ -65,14 +65,14 @@ def test_a_sampled_validation_is_a_departure(tmp_path):
     project = paper_project(tmp_path)
     job = project.job("tables/jobs/text")
     write_published(project, [job])
-    assert not Measured(job.spec, project.results).departs()
+    assert not Measurements(job.spec, project.results).departs()
 
     for cell in (cell for cell in job.spec.cells if cell.heading == "arXiv"):
         held_out = 1000 * int(cell.column[2:4])
         train = stage(1) | {"validated_on": {"samples": 5000, "of": held_out}}
         for path in cell.results:
             write_metrics(project, layout.folder_of(path), 50, stages={"train": train})
-    assert Measured(job.spec, project.results).departs()
+    assert Measurements(job.spec, project.results).departs()
     caption = (build(project, job.folder) / "caption.txt").read_text()
     assert "For arXiv 2020-2022, arXiv 2018-2022, arXiv 2016-2022, training was valid" in caption
     assert "(down to 5,000 of 20,000)" in caption

@@ -1,1 +1,1 @@
-"""Tables and figures. Never imports torch."""
+"""The paper's tables, figures and report of claims. Rendering them never imports torch."""

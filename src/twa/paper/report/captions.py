@@ -6,12 +6,13 @@ from pathlib import Path
 
 
 def restructured(file: str) -> str:
-    """A rendered caption as reStructuredText in which text stays text. Empty until it exists."""
+    """A caption file's text, escaped for reStructuredText. Empty if the file does not exist."""
     text = Path(file).read_text(encoding="utf-8") if Path(file).exists() else ""
     return re.sub(r"([^\w\s]|_)", r"\\\1", " ".join(text.split()))
 
 
 def labels(wildcards: Mapping[str, str]) -> dict[str, str]:
+    """The labels of an output in Snakemake's report, from its rule's wildcards."""
     return {
         "name": wildcards.get("name") or "report",
         "budget": "cpu" if wildcards["budget"] else "paper",

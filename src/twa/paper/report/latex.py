@@ -6,13 +6,23 @@ from pylatexenc.latexencode import (
     UnicodeToLatexEncoder,
 )
 
-from twa.paper.report.table import ResultTable, subscripted
+from twa.paper.report.table import ResultTable, split_subscript
 
 # A bracket or star after \\ would be read as its argument, and the default font has no ".
-_OWN = {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar", '"': "''", "±": r"$\pm$", "\n": " "}
+_OVERRIDES = {
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "|": r"\textbar",
+    '"': "''",
+    "±": r"$\pm$",
+    "\n": " ",
+}
 _ENCODER = UnicodeToLatexEncoder(
     conversion_rules=[
-        UnicodeToLatexConversionRule(RULE_DICT, {ord(key): code for key, code in _OWN.items()}),
+        UnicodeToLatexConversionRule(
+            RULE_DICT, {ord(key): code for key, code in _OVERRIDES.items()}
+        ),
         "defaults",
     ],
     unknown_char_policy="unihex",
@@ -54,7 +64,7 @@ def to_latex(table: ResultTable, name: str) -> str:
         r"\bottomrule",
         r"\end{tabular}}",
         r"\par\smallskip",
-        rf"\parbox{{\linewidth}}{{\scriptsize {escaped(table.fine_print())}}}",
+        rf"\parbox{{\linewidth}}{{\scriptsize {escaped(table.footer())}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
@@ -65,8 +75,8 @@ def _row(texts: list[str]) -> str:
 
 
 def _label(label: str) -> str:
-    text, low = subscripted(label)
-    return rf"${text}$\textsubscript{{{escaped(low)}}}" if low else escaped(text)
+    text, subscript = split_subscript(label)
+    return rf"${text}$\textsubscript{{{escaped(subscript)}}}" if subscript else escaped(text)
 
 
 def _headings(table: ResultTable, stub: int) -> list[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from twa.paper.report.latex import to_latex
 from twa.paper.report.markdown import to_markdown
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.specs import OutputSpec
 from twa.paper.report.table import ResultTable
 from twa.settings.plugins import import_plugin
@@ -14,7 +14,7 @@ from twa.system.spreadsheet import write_csv
 
 
 def build_table(spec: OutputSpec, results: Path) -> ResultTable:
-    table: ResultTable = import_plugin(spec.kind).build(Measured(spec, results))
+    table: ResultTable = import_plugin(spec.kind).build(Measurements(spec, results))
     return table
 
 
@@ -26,10 +26,10 @@ def run(spec: OutputSpec, runtime: Runtime) -> None:
     write_text(stem.parent / "jobs" / stem.name / "caption.txt", table.full_caption() + "\n")
     rows = []
     for cell in table.cells:
-        place, number = cell.place, cell.published()[0]
+        cell_spec, number = cell.spec, cell.published()[0]
         mean = cell.text if cell.mean is None else cell.mean
-        reported = place.reported if number is None else number
-        where = [place.group, place.row, place.column_name]
+        reported = cell_spec.reported if number is None else number
+        where = [cell_spec.group, cell_spec.row, cell_spec.column_name]
         rows.append([*where, mean, cell.std, cell.seeds, reported])
     header = ["group", "row", "column", "mean", "std", "seeds", "reported"]
     write_csv(stem.with_suffix(".csv"), header, rows)

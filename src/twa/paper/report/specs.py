@@ -9,6 +9,8 @@ from twa.system.layout import Budget, Split
 
 
 class SummarySpec(Spec):
+    """The settings of one split's summary.csv."""
+
     split: Split
     methods: tuple[str, ...]
     seeds: tuple[int, ...]
@@ -17,6 +19,8 @@ class SummarySpec(Spec):
 
 
 class CellSpec(Strict):
+    """One cell of a table or figure: its position, its inputs and its published value."""
+
     group: str
     row: str
     heading: str
@@ -37,7 +41,7 @@ class CellSpec(Strict):
     metric: Metric | None = None
     over: Over = "mean"
     origins: int = 1
-    """How many of `results` in a row belong to one seed. It is more than 1 for a stream."""
+    """The number of consecutive `results` for each seed. A stream has more than one."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -49,7 +53,7 @@ class CellSpec(Strict):
 
 
 class OutputSpec(Spec):
-    """A table or a figure."""
+    """The settings of a table or a figure."""
 
     stem: str
     budget: Budget
@@ -58,7 +62,7 @@ class OutputSpec(Spec):
     caption: str
     notes: tuple[str, ...]
     departs: bool
-    """Whether its budget, settings or seeds differ from the paper's. The notes say how."""
+    """Whether the budget, settings or seeds differ from the paper's. The notes say how."""
     narrowed: bool
     """Whether the `only_*` settings removed cells."""
     stub: tuple[str, str]
@@ -67,6 +71,6 @@ class OutputSpec(Spec):
     files: tuple[str, ...]
     partial: bool
     wanted: int
-    """How many results, stores and files it draws on once all have finished."""
+    """The number of results, stores and files that the complete output reads."""
     options: dict[str, Any]
     versions: dict[str, str]

@@ -1,1 +1,1 @@
-"""The report that holds every table and figure against the paper."""
+"""The report that compares every table, figure and claim with the paper."""

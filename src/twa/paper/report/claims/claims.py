@@ -5,14 +5,15 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from twa.paper.report.claims.findings import Evidence, Finding
-from twa.paper.report.claims.measures import Measure
+from twa.paper.report.claims.measures import Evidence, Finding, Measure
 from twa.settings.base import Strict
 
 Verdict = Literal["supported", "not supported", "cannot tell", "not yet run"]
 
 
 class Claim(Strict):
+    """A claim of the paper, with the measure and the thresholds that test it."""
+
     says: str
     where: str
     measure: Measure
@@ -21,15 +22,16 @@ class Claim(Strict):
     at_least: float | None = None
     at_most: float | None = None
     no_stand_in: str | None = None
-    """Why only the paper's own settings and data can test it, if that is so."""
+    """The reason, if any, why only the paper's own settings and data can test the claim."""
 
     @model_validator(mode="after")
-    def _can_fail(self) -> Self:
+    def _has_a_condition(self) -> Self:
         if not self._conditions():
             raise ValueError("a claim needs positive, at_least or at_most")
         return self
 
     def rule(self) -> str:
+        """The claim's test, as a sentence."""
         return f"Supported if {self.measure.quantity()} {' and '.join(self._conditions())}."
 
     def _conditions(self) -> list[str]:
@@ -42,11 +44,14 @@ class Claim(Strict):
         return [words for setting, words in wording if setting is not None]
 
     def holds(self, finding: Finding) -> bool | None:
-        """None if it is unfinished, cannot tell, or needs a standard error and has none."""
-        return None if self.doubt(finding) else self._meets_rule(finding)
+        """Whether a finding meets the rule.
 
-    def doubt(self, finding: Finding) -> str | None:
-        """Why a result at other settings than the paper's cannot decide the claim, if it cannot."""
+        None if it is unfinished, is inconclusive, or needs a standard error and has none.
+        """
+        return None if self.why_inconclusive(finding) else self._meets_rule(finding)
+
+    def why_inconclusive(self, finding: Finding) -> str | None:
+        """The reason, if any, why a finding at other settings than the paper's cannot decide."""
         if not finding.departs:
             return None
         if self.no_stand_in:
@@ -57,8 +62,8 @@ class Claim(Strict):
             return " and ".join(finding.faults)
         value, error, reported = finding.value, finding.error, finding.reported
         if self.positive and value is not None and error and reported:
-            is_open = value - 2 * error <= 0 < reported <= value + 2 * error
-            return "the noise covers both zero and the reported value" if is_open else None
+            is_ambiguous = value - 2 * error <= 0 < reported <= value + 2 * error
+            return "the noise covers both zero and the reported value" if is_ambiguous else None
         return None
 
     def _meets_rule(self, finding: Finding) -> bool | None:
@@ -76,7 +81,9 @@ class Claim(Strict):
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedClaim:
+    """A claim with its evidence."""
+
     claim: Claim
     evidence: Evidence
 
@@ -85,14 +92,16 @@ class Judged:
         return [self.claim.holds(finding) for finding in self.evidence.findings]
 
     @property
-    def doubts(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(self.claim.doubt, self.evidence.findings))))
+    def inconclusive_reasons(self) -> list[str]:
+        return list(
+            dict.fromkeys(filter(None, map(self.claim.why_inconclusive, self.evidence.findings)))
+        )
 
     @property
     def verdict(self) -> Verdict:
-        """One failure settles it. Support needs every finding."""
+        """The overall verdict: one failed finding refutes the claim, and support needs them all."""
         if False in self.outcomes:
             return "not supported"
-        if self.doubts:
+        if self.inconclusive_reasons:
             return "cannot tell"
-        return "supported" if self.evidence.is_whole and all(self.outcomes) else "not yet run"
+        return "supported" if self.evidence.is_complete and all(self.outcomes) else "not yet run"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from twa.paper.report.claims.claims import Judged
+from twa.paper.report.claims.claims import JudgedClaim
 from twa.paper.report.claims.numbers import to_macros
 from twa.paper.report.claims.spec import ReportSpec
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.render_table import build_table
-from twa.paper.report.table import ResultTable, subscripted
+from twa.paper.report.table import ResultTable, split_subscript
 from twa.system.files import write_text
 from twa.system.page import page_text
 from twa.system.runtime import Runtime
@@ -21,20 +21,20 @@ class Section:
     """One table or figure on the page."""
 
     name: str
-    measured: Measured
+    measurements: Measurements
     caption: str
     table: ResultTable | None = None
-    picture: bytes | None = None
+    image: bytes | None = None
 
     @property
     def agreements(self) -> Sequence[bool]:
-        """For each measured cell that can be held against the paper, whether they agree."""
+        """Whether each cell that can be compared with the paper agrees with it."""
         cells = self.table.cells if self.table else ()
         return [agrees for cell in cells if (agrees := cell.agrees()) is not None]
 
     @property
     def mean_difference(self) -> float | None:
-        """In points, over the same cells."""
+        """The mean of measured minus reported over the comparable cells, in points."""
         if not self.table:
             return None
         cells = [cell for cell in self.table.cells if cell.agrees() is not None and cell.seeds]
@@ -43,27 +43,27 @@ class Section:
 
 
 def run(spec: ReportSpec, runtime: Runtime) -> None:
-    outputs = {name: Measured(each, runtime.results) for name, each in spec.outputs.items()}
-    claims = [Judged(each, each.measure.evidence(outputs)) for each in spec.statements.claims]
+    outputs = {name: Measurements(each, runtime.results) for name, each in spec.outputs.items()}
+    claims = [JudgedClaim(each, each.measure.evidence(outputs)) for each in spec.statements.claims]
     root = runtime.results / spec.root
     page = page_text(
         Path(__file__).with_name("report.html"),
         "Time-sensitive Weight Averaging, beside the paper",
         spec=spec,
         claims=claims,
-        sections={name: _section(name, measured) for name, measured in outputs.items()},
-        subscripted=subscripted,
+        sections={name: _section(name, measurements) for name, measurements in outputs.items()},
+        split_subscript=split_subscript,
     )
     write_text(root / "report.html", page)
     write_text(root / "numbers.tex", to_macros(spec.statements.numbers, outputs))
 
 
-def _section(name: str, measured: Measured) -> Section:
+def _section(name: str, measurements: Measurements) -> Section:
     if name.startswith("tables/"):
-        table = build_table(measured.spec, measured.results)
+        table = build_table(measurements.spec, measurements.results)
         return Section(
-            name, measured, " ".join([table.caption, *table.notes, *table.doubts()]), table
+            name, measurements, " ".join([table.caption, *table.notes, *table.footnotes()]), table
         )
-    stem = measured.results / measured.spec.stem
+    stem = measurements.results / measurements.spec.stem
     caption = stem.with_suffix(".txt").read_text(encoding="utf-8")
-    return Section(name, measured, caption, picture=stem.with_suffix(".png").read_bytes())
+    return Section(name, measurements, caption, image=stem.with_suffix(".png").read_bytes())

@@ -21,13 +21,15 @@ class Statements(Strict):
 
 
 class ReportSpec(Spec):
+    """The settings of report.html and numbers.tex."""
+
     root: str
-    """Where it lies under the results folder, such as `cpu/partial/`."""
+    """The report's folder under the results folder, such as `cpu/partial/`."""
     budget: Budget
     partial: bool
     outputs: dict[str, OutputSpec]
     """Each table and figure, by a name such as `tables/clear10`."""
     absent: tuple[str, ...]
-    """What the paper has, and the budget or the `only_*` settings leave out."""
+    """The paper's tables and figures that the budget or the `only_*` settings leave out."""
     statements: Statements
     versions: dict[str, str]

@@ -1,6 +1,7 @@
-"""A module for each kind of figure.
+"""The kinds of figure.
 
-Each has `points(measured)`, the table that becomes the CSV, and `draw(figure, points, measured)`.
-It may add sentences to the caption with `findings(points, measured)`, and warnings, which are also
-printed under the picture, with `notes(points, measured)`.
+Each is a module with `points(measurements)`, the table that becomes the CSV, and
+`draw(figure, points, measurements)`. It may add sentences to the caption with
+`findings(points, measurements)`, and warnings, which are also printed under the image, with
+`notes(points, measurements)`.
 """

@@ -11,33 +11,33 @@ from matplotlib.ticker import Formatter
 
 from twa.paper.report.figures._toy import notes as notes
 from twa.paper.report.figures._toy import toy_runs
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.style import HALF_WIDTH
 from twa.system.style import MARKERS
 
 
-def points(measured: Measured) -> pd.DataFrame:
+def points(measurements: Measurements) -> pd.DataFrame:
     rows = [
         [run["seed"], each["degree"], each["complexity"], each["test_loss"] - each["train_loss"]]
-        for run in toy_runs(measured)
+        for run in toy_runs(measurements)
         for each in run["experiments"]
     ]
     return pd.DataFrame(rows, columns=["seed", "degree", "complexity", "gap"])
 
 
-def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
+def draw(figure: Figure, points: pd.DataFrame, measurements: Measurements) -> None:
     figure.set_size_inches(HALF_WIDTH, 2.4)
     axes = figure.subplots()
     degrees = points.groupby("degree")
     colours = colormaps["viridis"](np.linspace(0, 0.85, len(degrees)))
     for index, (degree, same) in enumerate(degrees):
-        look = {"color": colours[index], "marker": MARKERS[index % len(MARKERS)]}
-        axes.plot(same.complexity, same.gap, linestyle="", label=str(degree), **look)
+        style = {"color": colours[index], "marker": MARKERS[index % len(MARKERS)]}
+        axes.plot(same.complexity, same.gap, linestyle="", label=str(degree), **style)
     if (r := _correlation(points)) is not None:
         ends = np.array([points.complexity.min(), points.complexity.max()])
         trend = np.polynomial.Polynomial.fit(points.complexity, points.gap, 1)
         axes.plot(ends, trend(ends), color="0.25", zorder=1)
-        reported = measured.spec.options["reported_r"]
+        reported = measurements.spec.options["reported_r"]
         axes.set_title(Formatter.fix_minus(f"r = {r:.3f} (reported: {reported})"))
     axes.set(xlabel="Temporal complexity", ylabel="Test loss minus training loss")
     tight = {"handlelength": 1, "handletextpad": 0.3, "borderpad": 0, "borderaxespad": 0.3}
@@ -53,10 +53,10 @@ def _correlation(points: pd.DataFrame) -> float | None:
     return points.complexity.corr(points.gap)
 
 
-def findings(points: pd.DataFrame, measured: Measured) -> list[str]:
+def findings(points: pd.DataFrame, measurements: Measurements) -> list[str]:
     if (r := _correlation(points)) is None:
         return []
-    reported = measured.spec.options["reported_r"]
+    reported = measurements.spec.options["reported_r"]
     found = [
         f"Pearson's r is {r:.3f} over {len(points)} experiments; the paper reports {reported}."
     ]

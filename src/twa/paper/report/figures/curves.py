@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.system.history import TERM, read_curves
 
 _TITLES = {
@@ -26,12 +26,12 @@ _DASHES = ("-", "--", ":", "-.")
 _COLOURS = 8
 
 
-def points(measured: Measured) -> pd.DataFrame:
-    return points_of(measured.files)
+def points(measurements: Measurements) -> pd.DataFrame:
+    return read_points(measurements.files)
 
 
-def points_of(histories: Sequence[Path]) -> pd.DataFrame:
-    """A method goes by the part of its folder's path in which it differs from the others."""
+def read_points(histories: Sequence[Path]) -> pd.DataFrame:
+    """The histories as one long table. A method is named by the distinct part of its path."""
     methods = [history.resolve().parents[1] for history in histories]
     shared = os.path.commonpath([method.parent for method in methods]) if methods else ""
     rows = [
@@ -43,7 +43,7 @@ def points_of(histories: Sequence[Path]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "seed", "column", "step", "value"])
 
 
-def draw(figure: Figure, points: pd.DataFrame, measured: Measured | None = None) -> None:
+def draw(figure: Figure, points: pd.DataFrame, measurements: Measurements | None = None) -> None:
     columns = list(points["column"].unique())
     titles = {column: title for column, title in _TITLES.items() if column in columns}
     titles |= {
@@ -66,7 +66,7 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured | None = None)
 
 
 def _panel(axes: Axes, points: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
-    """A line for each seed, with a dot where it has got to."""
+    """Draw a line for each method and seed, with a dot at its latest step."""
     for (method, _), line in points.groupby(["method", "seed"], sort=False):
         style = styles[str(method)]
         axes.plot(line["step"], line["value"], linewidth=0.9, marker="o", markevery=[-1], **style)

@@ -1,34 +1,40 @@
-"""For each streamed cell, its score by the last training period and the test period."""
+"""A heat map of each streamed cell's score, by last training period and test period."""
 
 from statistics import fmean
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.style import TEXT_WIDTH
 from twa.scores.summaries import headline, of_domain, sign_of
 
 _COLUMNS = ["method", "metric", "trained_until", "tested_on", "time", "target", "mean", "seeds"]
 
 
-def points(measured: Measured) -> pd.DataFrame:
+def points(measurements: Measurements) -> pd.DataFrame:
     rows = []
-    for cell in measured.spec.cells:
+    for cell in measurements.spec.cells:
         for origin in range(cell.origins if cell.results else 0):
-            seeds = measured.metrics(cell)[origin :: cell.origins]
+            seeds = measurements.metrics(cell)[origin :: cell.origins]
             metric, until = cell.metric or headline(seeds[0]), seeds[0]["sources"][-1]["name"]
             for part in "sources", "domains":
                 for each in zip(*(metrics[part] for metrics in seeds), strict=True):
                     mean = fmean(of_domain(domain, metric) for domain in each)
-                    place = [until, each[0]["name"], each[0]["time"], part == "domains"]
+                    about_periods = [until, each[0]["name"], each[0]["time"], part == "domains"]
                     rows.append(
-                        [f"{cell.row} {cell.column}".strip(), metric, *place, mean, len(each)]
+                        [
+                            f"{cell.row} {cell.column}".strip(),
+                            metric,
+                            *about_periods,
+                            mean,
+                            len(each),
+                        ]
                     )
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
+def draw(figure: Figure, points: pd.DataFrame, measurements: Measurements) -> None:
     methods, metric = points.groupby("method", sort=False), points.metric.iloc[0]
     figure.set_size_inches(TEXT_WIDTH, 2.6)
     panels = figure.subplots(1, len(methods), sharey=True, squeeze=False)[0]

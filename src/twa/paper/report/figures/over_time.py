@@ -6,35 +6,37 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.style import TEXT_WIDTH, line_style
 from twa.scores.summaries import headline, mean_and_std
 
 _COLUMNS = ["panel", "method", "series", "domain", "time", "target", "mean", "std", "seeds"]
 
 
-def points(measured: Measured) -> pd.DataFrame:
+def points(measurements: Measurements) -> pd.DataFrame:
     rows = []
-    for cell in measured.spec.cells:
-        seeds = measured.metrics(cell)
+    for cell in measurements.spec.cells:
+        seeds = measurements.metrics(cell)
         if not seeds:
             continue
         for part in "sources", "domains":
             for index, domain in enumerate(seeds[0][part]):
-                place = [domain["name"], domain["time"], part == "domains"]
+                about_domain = [domain["name"], domain["time"], part == "domains"]
                 accuracies = [metrics[part][index][headline(metrics)] for metrics in seeds]
                 summary = [*mean_and_std(accuracies), len(seeds)]
-                rows.append(["accuracy", cell.row, cell.row, *place, *summary])
+                rows.append(["accuracy", cell.row, cell.row, *about_domain, *summary])
                 # Seeds have different snapshots, so their coefficients cannot be averaged.
                 if seeds[0]["provenance"]["settings"]["selector"]:
-                    for member, share in zip(
+                    for member, value in zip(
                         seeds[0]["members"], domain["coefficients"], strict=True
                     ):
-                        rows.append(["coefficients", cell.row, member, *place, share, None, 1])
+                        rows.append(
+                            ["coefficients", cell.row, member, *about_domain, value, None, 1]
+                        )
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
+def draw(figure: Figure, points: pd.DataFrame, measurements: Measurements) -> None:
     selectors = points[points.panel == "coefficients"].groupby("method", sort=False)
     names = ["accuracy", *(str(name) for name, _ in selectors)]
     figure.set_size_inches(TEXT_WIDTH, 3.0)
@@ -44,33 +46,33 @@ def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
         axes = figure.subplot_mosaic(
             [["accuracy", name] for name in names[1:]], width_ratios=[3, 2]
         )
-    _accuracy(axes["accuracy"], points[points.panel == "accuracy"], measured)
-    for name, shares in selectors:
-        _coefficients(axes[str(name)], shares)
+    _accuracy(axes["accuracy"], points[points.panel == "accuracy"], measurements)
+    for name, coefficients in selectors:
+        _coefficients(axes[str(name)], coefficients)
     for name in names:
         _time_axis(axes[name], points, labelled=name in ("accuracy", names[-1]))
 
 
-def _accuracy(axes: Axes, points: pd.DataFrame, measured: Measured) -> None:
-    cells = [cell for cell in measured.spec.cells if cell.results]
+def _accuracy(axes: Axes, points: pd.DataFrame, measurements: Measurements) -> None:
+    cells = [cell for cell in measurements.spec.cells if cell.results]
     gap = np.diff(np.unique(points.time)).min()
     for position, cell in enumerate(cells):
         line = points[points.method == cell.row]
-        nudge = 0.045 * gap * (position - (len(cells) - 1) / 2)  # Keeps the bars apart.
+        offset = 0.045 * gap * (position - (len(cells) - 1) / 2)  # Keeps the bars apart.
         spread = line["std"].astype(float).fillna(0)
         style = line_style(cell.method, position)
         axes.errorbar(
-            line.time + nudge, line["mean"], spread, elinewidth=0.6, label=cell.row, **style
+            line.time + offset, line["mean"], spread, elinewidth=0.6, label=cell.row, **style
         )
-    score, unit = ("Accuracy", " (%)") if measured.sign(cells[0]) > 0 else ("RMSE", "")
+    score, unit = ("Accuracy", " (%)") if measurements.sign(cells[0]) > 0 else ("RMSE", "")
     axes.set(title=f"{score} by domain", ylabel=score + unit)
     axes.legend(loc="lower left", ncols=2, columnspacing=1.0)
 
 
 def _coefficients(axes: Axes, points: pd.DataFrame) -> None:
-    members = [shares for _, shares in points.groupby("series", sort=False)]
+    members = [coefficients for _, coefficients in points.groupby("series", sort=False)]
     colours = colormaps["cividis"](np.linspace(0.05, 0.95, len(members)))
-    layers = [shares["mean"] for shares in members]
+    layers = [coefficients["mean"] for coefficients in members]
     axes.stackplot(members[0].time, *layers, colors=list(colours), edgecolor="white", linewidth=0.3)
     kind = points.series.iloc[0].partition("/")[0]
     axes.set(title=f"{points.method.iloc[0]}: {kind}, oldest darkest", ylabel="Coefficient")

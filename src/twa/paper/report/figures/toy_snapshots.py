@@ -7,19 +7,19 @@ from matplotlib.ticker import MaxNLocator
 
 from twa.paper.report.figures._toy import notes as notes
 from twa.paper.report.figures._toy import toy_runs
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.style import HALF_WIDTH, line_style
 
 
-def points(measured: Measured) -> pd.DataFrame:
-    runs = toy_runs(measured)
+def points(measurements: Measurements) -> pd.DataFrame:
+    runs = toy_runs(measurements)
     snapshots = runs[0]["snapshots"] if runs else []
     rows = [[number, *weights] for number, weights in enumerate(snapshots, 1)]
     return pd.DataFrame(rows, columns=["snapshot", "x1", "x2"])
 
 
-def draw(figure: Figure, points: pd.DataFrame, measured: Measured) -> None:
-    limit = toy_runs(measured)[0]["settings"]["training"]["max_norm"]
+def draw(figure: Figure, points: pd.DataFrame, measurements: Measurements) -> None:
+    limit = toy_runs(measurements)[0]["settings"]["training"]["max_norm"]
     figure.set_size_inches(HALF_WIDTH, 2.4)
     axes = figure.subplots()
     axes.add_patch(Circle((0, 0), limit, fill=False, color="0.6", linewidth=0.6, linestyle=":"))

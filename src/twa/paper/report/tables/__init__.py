@@ -1,1 +1,1 @@
-"""A module for each kind of table, with build()."""
+"""The kinds of table. Each is a module with `build(measurements)`."""

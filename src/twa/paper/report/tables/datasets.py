@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from twa.errors import UserError
-from twa.paper.report.measured import Measured
+from twa.paper.report.measurements import Measurements
 from twa.paper.report.specs import CellSpec
 from twa.paper.report.table import Cell, ResultTable
 
@@ -15,22 +15,24 @@ _COUNTS: dict[str, Callable[[dict[str, Any]], int]] = {
 _SHAPE = "Input shape"
 
 
-def build(measured: Measured) -> ResultTable:
-    spec = measured.spec
-    cells = [_cell(measured, place) for place in spec.cells]
-    return ResultTable(spec.caption, measured.notes(), spec.stub, cells)
+def build(measurements: Measurements) -> ResultTable:
+    spec = measurements.spec
+    cells = [_cell(measurements, cell_spec) for cell_spec in spec.cells]
+    return ResultTable(spec.caption, measurements.notes(), spec.stub, cells)
 
 
-def _cell(measured: Measured, place: CellSpec) -> Cell:
-    stated = measured.spec.options.get("stated", {}).get(place.row, {})
-    if place.column in stated:
-        return Cell(place, text=str(stated[place.column]))
-    if place.column not in (*_COUNTS, _SHAPE):
-        raise UserError(f"options.stated has no '{place.column}' for '{place.row}'.")
-    if (store := measured.store(place)) is None:
-        return Cell(place)
-    if place.column == _SHAPE:
+def _cell(measurements: Measurements, cell_spec: CellSpec) -> Cell:
+    stated = measurements.spec.options.get("stated", {}).get(cell_spec.row, {})
+    if cell_spec.column in stated:
+        return Cell(cell_spec, text=str(stated[cell_spec.column]))
+    if cell_spec.column not in (*_COUNTS, _SHAPE):
+        raise UserError(f"options.stated has no '{cell_spec.column}' for '{cell_spec.row}'.")
+    if (store := measurements.store(cell_spec)) is None:
+        return Cell(cell_spec)
+    if cell_spec.column == _SHAPE:
         channels, sides = store["sample"][:1], store["sample"][1:]
-        channels_last = [*(place.crop or side for side in sides), *channels]
-        return Cell(place, text=f"({', '.join(map(str, channels_last))})" if channels_last else "")
-    return Cell(place, _COUNTS[place.column](store), decimals=0)
+        channels_last = [*(cell_spec.crop or side for side in sides), *channels]
+        return Cell(
+            cell_spec, text=f"({', '.join(map(str, channels_last))})" if channels_last else ""
+        )
+    return Cell(cell_spec, _COUNTS[cell_spec.column](store), decimals=0)

@@ -1,4 +1,4 @@
-"""Reading measurements, and summing them up over seeds."""
+"""The results behind a table or figure: scores by seed, progress, and notes for the caption."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +8,7 @@ from typing import Any
 
 from twa.paper.report.specs import CellSpec, OutputSpec
 from twa.paper.report.table import Cell
-from twa.paper.report.trainings import StageFacts, precision_notes, validation_notes
+from twa.paper.report.training_notes import StageFacts, precision_notes, validation_notes
 from twa.scores.collapse import faults
 from twa.scores.summaries import headline, mean_and_std, of_domain, sign_of, summary
 from twa.system.files import read_json
@@ -18,8 +18,8 @@ def standard_error(values: Sequence[float]) -> float | None:
     return stdev(values) / len(values) ** 0.5 if len(values) > 1 else None
 
 
-class Measured:
-    """The inputs of one table or figure."""
+class Measurements:
+    """The finished results that one table or figure reads."""
 
     def __init__(self, spec: OutputSpec, results: Path) -> None:
         self.spec, self.results = spec, results
@@ -43,7 +43,7 @@ class Measured:
         }
 
     def metrics(self, cell: CellSpec) -> list[dict[str, Any]]:
-        """One for each seed."""
+        """The content of each of the cell's metrics.json files."""
         return [self._metrics[path] for path in cell.results]
 
     def accuracies(self, cell: CellSpec) -> list[float]:
@@ -61,22 +61,23 @@ class Measured:
         return [fmean(values[k : k + cell.origins]) for k in range(0, len(values), cell.origins)]
 
     def sign(self, cell: CellSpec) -> int:
-        """1 if more is better."""
+        """The direction of the cell's metric: 1 if higher is better, and otherwise -1."""
         return sign_of(cell.metric or headline(next(iter(self.metrics(cell)), {})))
 
     def store(self, cell: CellSpec) -> dict[str, Any] | None:
+        """The content of the cell's store.json, if it has one."""
         return read_json(self.results / cell.store, 2) if cell.store else None
 
     def cell(
-        self, place: CellSpec, values: Sequence[float], decimals: int = 1, unit: str = ""
+        self, cell_spec: CellSpec, values: Sequence[float], decimals: int = 1, unit: str = ""
     ) -> Cell:
         """A table's cell from one value a seed, marked if seeds are missing."""
         seeds = len(self.spec.seeds)
         mark = unit + (f" ({len(values)}/{seeds})" if len(values) < seeds else "")
-        return Cell(place, *mean_and_std(values), len(values), mark=mark, decimals=decimals)
+        return Cell(cell_spec, *mean_and_std(values), len(values), mark=mark, decimals=decimals)
 
     def progress(self) -> tuple[int, int]:
-        """How many of its inputs are finished, and how many it has."""
+        """The number of finished inputs, and of all inputs."""
         paths = {path for cell in self.spec.cells for path in cell.inputs}
         return len(paths.union(self.spec.files)), self.spec.wanted
 
@@ -84,16 +85,16 @@ class Measured:
         return len(cell.results) == len(self.spec.seeds) * cell.origins
 
     def departs(self) -> bool:
-        """Whether it is on other settings, data or cells than the paper's."""
+        """Whether the settings, data or cells differ from the paper's."""
         found = self.data_notes() + validation_notes(self._stages)
         return self.spec.departs or self.spec.narrowed or bool(found)
 
-    def spread(self) -> str:
+    def spread_legend(self) -> str:
         seeds = len(self.spec.seeds)
         return f"Mean ± sample standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
 
     def data_notes(self) -> list[str]:
-        """Where the data is not what was published."""
+        """Notes on how the data differs from the published data."""
         notes = []
         for cell in self.spec.cells:
             if store := self.store(cell):
@@ -105,29 +106,29 @@ class Measured:
         return list(dict.fromkeys(notes))
 
     def faults(self, *cells: CellSpec) -> list[str]:
-        """Why these cells show little of averaging."""
+        """The kinds of fault that make these cells weak evidence about averaging."""
         return list(dict.fromkeys(kind for cell in cells for kind in faults(self.metrics(cell))))
 
     def _mixing_notes(self) -> list[str]:
-        """Each kind of fault once, with the results that have it and the first one's figures."""
+        """A note for each kind of fault, naming its cells and giving the first one's figures."""
         cells = [cell for cell in self.spec.cells if cell.results]
-        firsts = {cell.results: cell for cell in reversed(cells)}
-        is_wide = len({cell.column_name for cell in firsts.values()}) > 1
+        first_with_results = {cell.results: cell for cell in reversed(cells)}
+        has_several_columns = len({cell.column_name for cell in first_with_results.values()}) > 1
         kinds: dict[str, dict[str, str]] = {}
-        for cell in (cell for cell in cells if firsts[cell.results] is cell):
-            parts = [cell.group, cell.row, cell.column_name if is_wide else ""]
+        for cell in (cell for cell in cells if first_with_results[cell.results] is cell):
+            parts = [cell.group, cell.row, cell.column_name if has_several_columns else ""]
             for kind, figures in faults(self.metrics(cell)).items():
                 kinds.setdefault(kind, {})[" ".join(filter(None, parts))] = figures
         notes = []
-        for kind, places in kinds.items():
-            figures = next(iter(places.values()))
-            if len(places) > 1:
+        for kind, by_name in kinds.items():
+            figures = next(iter(by_name.values()))
+            if len(by_name) > 1:
                 figures = f"in the first, {figures}"
-            notes.append(f"For {'; '.join(places)}, {kind}: {figures}.")
+            notes.append(f"For {'; '.join(by_name)}, {kind}: {figures}.")
         return notes
 
     def notes(self) -> list[str]:
-        """What the caption must say about settings, data, trainings, mixtures and gaps."""
+        """The caption's notes on settings, data, trainings, mixtures and missing results."""
         notes = [*self.spec.notes, *self.data_notes()]
         notes += precision_notes(self._stages) + validation_notes(self._stages)
         notes += self._mixing_notes()
