@@ -43,7 +43,8 @@ def test_the_lstm_steps_once_for_a_source_and_earlier_sources_keep_their_weights
 )
 def test_the_skip_connection_carries_the_change_since_the_first_source_on(settings, expected):
     """The network is one weight. The decoder gives 1, 3 and 4 for the sources, and stays at 4."""
-    trainer = identity_trainer(drain, width=1, classes=1, linear=True, bias=False, **settings)
+    one_weight = {"width": 1, "classes": 1, "linear": True, "bias": False, "head": 0}
+    trainer = identity_trainer(drain, **one_weight, **settings)
     for phase, decoded in zip(trainer.phases(), [1, 3, 4], strict=True):
         trainer.begin(phase)
         nn.init.constant_(trainer.model.decoder[-1].bias, decoded)
