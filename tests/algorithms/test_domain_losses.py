@@ -91,7 +91,8 @@ def test_irm_restarts_its_optimiser_but_not_its_schedule_at_step_500():
 )
 def test_alignment_adds_the_mean_distance_over_pairs_of_domains(module, x, distance, weight):
     trainer, batch = identity_trainer(module, head=0), batch_of(x, [0] * 6, domains=3)
-    assert_descends(trainer, batch, "model.features")
+    # At a weight of 1, so that the slope stands well clear of rounding.
+    assert_descends(identity_trainer(module, head=0, weight=1), batch, "model.features")
     assert_descends(trainer, batch, "model.head")
     expected = {"fit": LN2, "distance": distance, "loss": LN2 + weight * distance}
     assert update(trainer, batch) == pytest.approx(expected)
