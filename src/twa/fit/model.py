@@ -107,13 +107,7 @@ class FittedModel:
         `instant` takes the place of every row's own time. Any warnings are added to `notes`.
         """
         card = self.card
-        wanted = [card.time, *self.schema.names]
-        if any(map(table.lacking, wanted)):  # It may have them in another spelling.
-            table = Table(table.sheets, wanted)
-        table = table.with_gaps(card.gaps)
-        for name in self.schema.names:
-            if name not in self.schema.word_names:
-                table.require(name, "The model was trained with it.")
+        table = self.schema.conformed(table, card.time, card.gaps)
         if not len(table):
             return np.empty((0, len(card.classes) or 3))
 

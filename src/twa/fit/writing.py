@@ -15,7 +15,7 @@ from twa.fit.columns.cells import matched
 from twa.fit.model import FittedModel
 from twa.fit.reading.table import Floats, Table
 from twa.system.files import write_through
-from twa.system.spreadsheet import csv_of, inert
+from twa.system.spreadsheet import csv_of
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _PARQUET, _JSON = (".parquet", ".pq"), (".json", ".jsonl", ".ndjson")
@@ -29,11 +29,6 @@ def check_format(path: Path | None) -> None:
     suffixes = Path(path.name.lower()).suffixes[-2:] if path else []
     if any(suffix in (*_SPREADSHEETS, *_ARCHIVES, *_OTHER_FORMATS) for suffix in suffixes):
         raise UserError(f"{path} names a format that is not written. Use .csv, .parquet or .jsonl.")
-
-
-def labels_in_csv(classes: Sequence[str]) -> list[str]:
-    # A lone sign is no formula, and is a common label.
-    return [label if len(label) == 1 else inert(label) for label in classes]
 
 
 def carried_columns(rows: Table, names: Sequence[str]) -> pd.DataFrame:

@@ -15,10 +15,10 @@ from pyarrow import parquet
 
 from twa.errors import UserError
 from twa.fit.columns.inputs import read_inputs
+from twa.fit.columns.rows import read_rows
 from twa.fit.export.model import Export
 from twa.fit.reading import limits
 from twa.fit.reading.description import Description
-from twa.fit.reading.files import read_rows
 
 TABLE = orders(360)
 ROW = np.arange(360)

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 
 from twa import TemporalClassifier, TemporalRegressor
 from twa.errors import UserError
+from twa.fit.columns.rows import read_rows
 from twa.fit.export.model import Export
 from twa.fit.export.writing import export
 from twa.fit.reading.description import Description
-from twa.fit.reading.files import read_rows
 
 ROW = np.arange(120)
 KIND = ROW % 3

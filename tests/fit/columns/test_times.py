@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twa.errors import UserError
+from twa.fit.columns.rows import read_rows
 from twa.fit.columns.times import outlying_times, read_moment, read_times
 from twa.fit.reading.description import Description, Reading
-from twa.fit.reading.files import read_rows
 from twa.fit.reading.table import Sheet, Table
 
 DAYS = pd.date_range("2022-01-01", "2023-12-19", freq="3D")
@@ -182,6 +182,11 @@ def test_flags_and_the_fitted_format_settle_what_is_open():
     assert read(["2022-01-01"], usual="epoch")[0].tolist() == [1640995200]
     for text in "2022", "2022-01", "1/1/2022", "Jan 2022", "2022Q1":
         assert read_moment(text, "day-first", "--at") == 1640995200
+
+
+def test_a_fitted_order_of_day_and_month_also_reads_clocks_and_iso_dates():
+    found, _ = read(["03/04/2024", "3.4.24 18:30", "2024-04-03"], usual="day-first")
+    assert (found - seconds([datetime(2024, 4, 3)])).tolist() == [0, 18.5 * 3600, 0]
 
 
 def test_a_counter_is_a_plain_number_and_quarters_are_dates():

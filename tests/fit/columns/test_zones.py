@@ -11,10 +11,9 @@ from helpers.own_data import twa
 from helpers.support import FORMATS
 
 from twa import TemporalRegressor
-from twa.fit.columns.rows import dated_rows
+from twa.fit.columns.rows import dated_rows, read_rows
 from twa.fit.model import FittedModel
 from twa.fit.reading.description import Description, Roles
-from twa.fit.reading.files import read_rows
 from twa.fit.reading.frames import table_of
 
 WHEN = pd.Series(pd.date_range("2024-03-10", periods=24 * 30, freq="h", tz="Europe/Berlin"))

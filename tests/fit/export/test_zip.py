@@ -26,8 +26,7 @@ from twa.fit.fit import fit_model
 from twa.fit.plan import Choices
 from twa.fit.reading.description import Reading, Roles
 
-IN_PYTHON = ["torch", "numpy", "pandas", "pyarrow"]
-AS_A_COMMAND = [*IN_PYTHON, "pydantic", "chardet", "xopen", "python-calamine"]
+NEEDED = ["torch", "numpy", "pandas", "pyarrow"]
 """The distributions that the docs say an export needs."""
 
 WHEN = pd.Series(pd.date_range("2024-03-10", periods=24 * 30, freq="h", tz="Europe/Berlin"))
@@ -193,7 +192,7 @@ def run_with_only(distributions, code, *words):
 
 def command_of(archive, *words):
     code = f"import runpy; runpy.run_path({str(archive)!r}, run_name='__main__')"
-    return run_with_only(AS_A_COMMAND, code, *words)
+    return run_with_only(NEEDED, code, *words)
 
 
 def test_in_python_it_needs_only_the_libraries_that_are_listed(archive, expected):
@@ -205,7 +204,7 @@ def test_in_python_it_needs_only_the_libraries_that_are_listed(archive, expected
         print(Model().intervals(json.loads(sys.argv[2])).tolist())
     """
     rows = ROWS.assign(when=SPELLINGS["a tweet"]).to_json(orient="records")
-    done = run_with_only(IN_PYTHON, code, archive, rows)
+    done = run_with_only(NEEDED, code, archive, rows)
     assert done.returncode == 0, done.stderr
     assert np.array(json.loads(done.stdout)) == expected
 
@@ -231,6 +230,11 @@ def test_the_command_refuses_a_damaged_file_with_its_line(archive):
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith("Error: ")
     assert "line 3" in done.stderr
+
+
+def test_the_command_names_a_library_that_a_file_needs(archive):
+    ROWS.to_csv("rows.csv.gz", index=False)
+    assert "This needs xopen, which is not" in command_of(archive, "rows.csv.gz").stderr
 
 
 def test_it_runs_beside_another_export_and_another_release(model, archive, expected):

@@ -12,9 +12,9 @@ import pytest
 from helpers.own_data import ROLES, orders, twa
 
 from twa.fit.columns.inputs import dataset_of, read_inputs
+from twa.fit.columns.rows import read_rows
 from twa.fit.reading import limits
 from twa.fit.reading.description import Description
-from twa.fit.reading.files import read_rows
 
 TABLE = orders(360)
 

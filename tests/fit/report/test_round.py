@@ -13,14 +13,9 @@ from sklearn import metrics
 
 from twa import TemporalRegressor
 from twa.errors import UserError
-from twa.fit.columns.time_formats import ORDERS
-from twa.fit.columns.times import read_times
-from twa.fit.exported import Export
-from twa.fit.exported_times import TimeReader
+from twa.fit.export.model import Export
 from twa.fit.folder import FitFolder
 from twa.fit.model import FittedModel
-from twa.fit.reading.description import Reading
-from twa.fit.reading.frames import table_of
 
 LABELS, SCRIPT = ("=1+1", "<b>kept"), "<script>alert(1)</script>"
 QUICK = [*ROLES, "--seeds", "1", "--steps", "60", "--period", "quarter"]
@@ -164,39 +159,6 @@ def test_so_does_an_ensembles_with_periods_of_equal_size_and_intervals():
     assert twa("export", "model", "-o", "own.zip") == 0
     expected = model.model_.predict(TABLE[::7]).to_numpy()
     assert Export("own.zip").intervals(TABLE[::7]) == pytest.approx(expected, abs=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("format", "texts"),
-    [
-        ("date", ["2024-03-31", "2024-03-31T18:30:05.5", "2024/3/31 6:30 PM", "31 March 2024"]),
-        ("day-first", ["03/04/2024", "3.4.24 18:30", "2024-04-03"]),
-        ("month-first", ["03/04/2024 12:05 am", "3/4/24"]),
-        ("year-first", ["20240403", "20241231"]),
-        ("%Y-%m", ["2024-03", "2024/11"]),
-        ("%V-%Y", ["13.2021", "01-2021"]),
-        ("year", ["2024", "2022.5"]),
-        ("epoch", ["1700000000000", "1700000360000"]),
-        ("excel", ["45000.75"]),
-        ("number", ["-3", "7.5"]),
-    ],
-)
-def test_an_export_reads_times_as_the_package_does(format, texts):
-    table = table_of(pd.DataFrame({"t": texts}), "t")
-    expected, _ = read_times(table, "t", Reading(time_format=format), [])
-    reader = TimeReader(format, [format] if "%" in format else ORDERS.get(format, []), "")
-    assert [reader(text) for text in texts] == pytest.approx(list(expected), abs=1e-3, rel=0)
-    with pytest.raises(ValueError, match="cannot be read"):
-        reader("soon")
-
-
-def test_an_export_converts_times_to_the_models_zone():
-    reader = TimeReader("date", [], "Europe/Berlin")
-    assert (
-        reader("2024-07-01T10:00Z")
-        == reader("2024-07-01 12:00")
-        == reader("2024-07-01 19:00+09:00")
-    )
 
 
 def test_an_estimator_reports_on_request_and_then_remembers_its_promise():

@@ -108,7 +108,7 @@ def test_the_export_agrees_and_needs_no_lightgbm(by_series):
     sales()[-150:].to_csv("new.csv", index=False)
     assert twa("predict", "model", "new.csv", "--at", "2023-03-01", "-o", "own.csv") == 0
     assert twa("export", "model", "--at", "2023-03-01", "-o", "m.zip") == 0
-    absent = "sys.modules.update(dict.fromkeys(['twa', 'lightgbm', 'pandas', 'scipy']))"
+    absent = "sys.modules.update(dict.fromkeys(['twa', 'lightgbm', 'pydantic', 'scipy']))"
     code = f"import runpy, sys; {absent}; runpy.run_path('m.zip', run_name='__main__')"
     exported = io.BytesIO(subprocess.check_output([sys.executable, "-c", code, "new.csv"]))
     pd.testing.assert_frame_equal(pd.read_csv(exported), pd.read_csv("own.csv"), rtol=1e-4)

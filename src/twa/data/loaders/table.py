@@ -6,8 +6,8 @@ from twa.data.store import Dataset
 from twa.errors import UserError
 from twa.fit.columns.fingerprint import contents_of, files_digest, fingerprint
 from twa.fit.columns.inputs import dataset_of, read_inputs
+from twa.fit.columns.rows import read_rows
 from twa.fit.reading.description import Contents, Description
-from twa.fit.reading.files import read_rows
 from twa.settings.base import DatasetSettings
 from twa.system.runtime import Runtime
 

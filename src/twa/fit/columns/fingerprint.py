@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from twa.fit.columns.photos import photo_paths
-from twa.fit.columns.rows import DatedRows
+from twa.fit.columns.rows import DatedRows, read_rows
 from twa.fit.reading.description import Contents, Description, TaskName
-from twa.fit.reading.files import check_files, paths_of, read_rows
+from twa.fit.reading.files import check_files, paths_of
 from twa.fit.reading.photo_folders import photos_in
 
 

@@ -16,7 +16,8 @@ from twa.fit.columns.weights import read_weights
 from twa.fit.columns.wild import wild_labels
 from twa.fit.columns.zones import in_own_zone
 from twa.fit.reading import limits
-from twa.fit.reading.description import Roles
+from twa.fit.reading.description import Description, Roles
+from twa.fit.reading.files import read_files
 from twa.fit.reading.table import Floats, Mask, Table, counted
 
 
@@ -35,6 +36,10 @@ class DatedRows:
     """Whether trees will join the network."""
     notes: list[str]
     """Notes on whatever was skipped or assumed."""
+
+
+def read_rows(description: Description) -> DatedRows:
+    return dated_rows(read_files(description), description)
 
 
 def dated_rows(table: Table, roles: Roles) -> DatedRows:

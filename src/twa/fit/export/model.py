@@ -6,8 +6,8 @@
     from twa_model import Model
     Model().predict([{"column": "value"}])
 
-It needs torch, numpy, pandas and pyarrow, and not twa. Photos also need pillow, and a transformer
-needs tokenizers. The command also needs pydantic, chardet, xopen and python-calamine.
+It needs torch, numpy, pandas and pyarrow, and not twa. Photos also need pillow, a transformer
+needs tokenizers, a workbook needs python-calamine, and a compressed file needs xopen.
 """
 
 import io

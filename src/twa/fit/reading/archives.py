@@ -14,6 +14,8 @@ from twa.errors import UserError
 from twa.fit.reading import limits
 
 ZIP_START = b"PK\3\4"
+_COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+"""The first bytes of gzip, bzip2, xz and Zstandard."""
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "content.xml"}
 _BLOCK = 2**20
 
@@ -31,7 +33,7 @@ class Content:
                 while size <= limits.BYTES and (block := file.read(_BLOCK)):
                     digest.update(block)
                     size += len(block)
-        except (UserError, PermissionError):
+        except (UserError, PermissionError, ImportError):
             raise
         except Exception as error:  # Each kind of compression has errors of its own.
             raise UserError(f"{path} cannot be unpacked, and may be cut short: {error}.") from None
@@ -49,9 +51,12 @@ class Content:
             yield self._unpacked(file, stack)
 
     def _unpacked(self, file: IO[bytes], stack: ExitStack) -> IO[bytes]:
-        from xopen import xopen
+        is_compressed = file.read(6).startswith(_COMPRESSED_STARTS)
+        file.seek(0)
+        if is_compressed:
+            from xopen import xopen  # An export reads other files without it.
 
-        file = stack.enter_context(xopen(file, "rb", threads=0))
+            file = stack.enter_context(xopen(file, "rb", threads=0))
         start = file.read(263)
         file.seek(0)
         if start[257:] in (b"ustar\0", b"ustar "):

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from twa.errors import UserError
-from twa.fit.columns.rows import DatedRows, dated_rows
 from twa.fit.reading import limits
 from twa.fit.reading.archives import ZIP_START, Content
 from twa.fit.reading.decoding import decoded_lines, encoding_of
 from twa.fit.reading.delimited import delimited_sheet
-from twa.fit.reading.description import Description
 from twa.fit.reading.json_records import json_sheet, looks_like_json
 from twa.fit.reading.parquet import parquet_sheet
 from twa.fit.reading.photo_folders import photo_sheet
@@ -19,20 +18,19 @@ from twa.fit.reading.request import ReadRequest
 from twa.fit.reading.table import Sheet, Table
 from twa.fit.reading.workbooks import workbook_sheets
 
+if TYPE_CHECKING:  # An export runs this module without pydantic.
+    from twa.fit.reading.description import Description
+
 _PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (ZIP_START, b"\xd0\xcf\x11\xe0")
 
 
-def read_rows(description: Description) -> DatedRows:
-    return dated_rows(read_files(description), description)
-
-
-def read_files(description: Description) -> Table:
+def read_files(description: "Description") -> Table:
     request = ReadRequest(description.required_columns(), description)
     return read_table(paths_of(description), request)
 
 
-def paths_of(description: Description) -> list[Path]:
+def paths_of(description: "Description") -> list[Path]:
     return [Path(file).expanduser() for file in description.files]
 
 

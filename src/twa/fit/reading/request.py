@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from twa.fit.columns.cells import name_key
-from twa.fit.reading.description import Reading
+
+if TYPE_CHECKING:  # An export runs this module without pydantic.
+    from twa.fit.reading.description import Reading
 
 
 @dataclass(frozen=True)
 class ReadRequest:
     wanted: Sequence[str]
     """The columns that the caller needs, the time first. They show which row is the header."""
-    reading: Reading
+    reading: "Reading"
     optional: str = ""
     """One of `reading.columns` that a file may lack."""
     notes: list[str] = field(default_factory=list)
