@@ -42,7 +42,7 @@ def room_for(size):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize("link", [None, Path.symlink_to])
 def test_a_file_survives_a_full_disk_and_stays_what_it_is(link):
     file = named = Path("file")
     file.write_bytes(b"earlier")

@@ -20,9 +20,9 @@ from PIL import Image
 
 from twa import TemporalClassifier, TemporalRegressor, TimeAveragedModel
 from twa.errors import UserError
-from twa.fit.columns.overview import look_at
+from twa.fit.columns.overview import overview_of
 from twa.fit.export.model import Export
-from twa.fit.fit import fit_model
+from twa.fit.in_process import fit_model
 from twa.fit.model import FittedModel
 from twa.fit.plan import Choices
 from twa.fit.reading.description import Roles
@@ -229,7 +229,7 @@ def inputs_on_each_way(table, **roles):
     """What the network gets for the table's last row: in fitting, predicting and an export."""
     roles = Roles(time="day", label="outcome", period=4, **roles)
     model, _ = fit_model(table, roles, Choices(None, "last", (0,), 2))
-    *_, last_period = look_at(table_of(table, "day"), roles)[1].chunks
+    *_, last_period = overview_of(table_of(table, "day"), roles)[1].chunks
     fitted = model.preprocessing(last_period.inputs[-1:].copy())
 
     given = []

@@ -102,11 +102,11 @@ def augmented(entries, count=40, seed=0, device="cpu", side=12, **options):
     return image, augmenter(image.expand(count, -1, -1, -1), np.random.default_rng(seed))
 
 
-@pytest.mark.parametrize("is_guest", [False, True])
-def test_each_image_gets_its_own_draw_from_the_steps_generator_alone(device, is_guest):
+@pytest.mark.parametrize("in_process", [False, True])
+def test_each_image_gets_its_own_draw_from_the_steps_generator_alone(device, in_process):
     def draw(seed):
         entries = [*JITTER, "GaussianNoise"]
-        return augmented(entries, 5, seed, device, is_guest=is_guest)[1]
+        return augmented(entries, 5, seed, device, in_process=in_process)[1]
 
     torch.manual_seed(3)
     expected = [torch.rand(1), torch.rand(1, device=device)]

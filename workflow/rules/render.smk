@@ -52,7 +52,7 @@ rule render_table:
     params:
         stage=planner.command,
         plan=f"{TABLE_JOB}/planned.json",
-        caption=lambda wildcards, output: captions.restructured(output.caption),
+        caption=lambda wildcards, output: captions.as_rst(output.caption),
     shell:
         "{params.stage} table {params.plan:q}"
 
@@ -83,7 +83,7 @@ rule render_figure:
     params:
         stage=planner.command,
         plan=f"{FIGURE_JOB}/planned.json",
-        caption=lambda wildcards, output: captions.restructured(output.caption),
+        caption=lambda wildcards, output: captions.as_rst(output.caption),
     shell:
         "{params.stage} figure {params.plan:q}"
 

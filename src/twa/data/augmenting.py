@@ -10,17 +10,17 @@ from torch import Tensor
 from twa.averaging.randomness import drawing_from
 from twa.errors import UserError
 from twa.settings.augmentations import Augmentations, transform
-from twa.system.guest import borrowed_gpu
+from twa.system.in_process import borrowed_gpu
 
 
 class Augmenter:
     """Takes and gives bytes, on their device. The result is yet to be cropped to `crop`."""
 
-    def __init__(self, named: Augmentations, crop: int | None, is_guest: bool = False) -> None:
+    def __init__(self, named: Augmentations, crop: int | None, in_process: bool = False) -> None:
         self._transforms = [
             (name, transform(name, arguments)) for each in named for name, arguments in each.items()
         ]
-        self._crop, self._is_guest = crop, is_guest
+        self._crop, self._in_process = crop, in_process
 
     def __call__(self, images: Tensor, generator: np.random.Generator) -> Tensor:
         with self._seeded(int(generator.integers(2**63)), images.device):
@@ -58,7 +58,7 @@ class Augmenter:
             if device.type == "cuda":
                 stack.enter_context(borrowed_gpu())
                 torch.cuda.manual_seed(seed)
-            if self._is_guest:
+            if self._in_process:
                 stack.enter_context(drawing_from(torch.Generator().manual_seed(seed)))
             else:
                 stack.enter_context(torch.random.fork_rng(devices=[]))

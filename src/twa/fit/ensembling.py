@@ -9,8 +9,9 @@ from torch import Tensor
 
 from twa.data.encoding import ColumnFacts, is_for_trees
 from twa.data.store import Store
-from twa.fit.columns.inputs import Unstored
-from twa.fit.trees.committee import (
+from twa.fit.columns.inputs import TreeInputs
+from twa.fit.trees.effects import Indices
+from twa.fit.trees.ensemble import (
     CONSTANT,
     LAST_SEASON,
     LAST_VALUE,
@@ -18,9 +19,8 @@ from twa.fit.trees.committee import (
     NETWORK_WITH_TREES,
     RECENT_MEAN,
     TREES_ALONE,
-    Committee,
+    Ensemble,
 )
-from twa.fit.trees.effects import Indices
 from twa.fit.trees.features import Rows
 from twa.fit.trees.links import Floats, Linear, Link, Logarithmic, link_for
 from twa.fit.trees.members import MAX_TRAIN_ROWS, TrainingSet, fit_members
@@ -52,15 +52,15 @@ _BATCH_SIZE = 4096
 class Blend:
     """An ensemble with its members' shares, and its prediction interval."""
 
-    ensemble: Committee
+    ensemble: Ensemble
     interval: Interval | None
     """None for classes, and if there were too few periods for a backtest."""
 
 
-def fit_ensemble(trained: TrainedRun, mixture: Mixture, unstored: Unstored) -> Blend:
+def fit_ensemble(trained: TrainedRun, mixture: Mixture, tree_inputs: TreeInputs) -> Blend:
     """Fit the members around `auto`'s mixture. No row after the training's sources is read."""
     store, link, seed = trained.setup.sources.store, link_of(trained), trained.spec.run.seed
-    instants = unstored.instants[: len(store.labels)]
+    instants = tree_inputs.instants[: len(store.labels)]
     span = float(instants[-1] - instants[0])
     periods_ahead = trained.spec.strategy.load()[1].horizon or trained.spec.targets
     horizon = span * max(periods_ahead, 1) / trained.spec.sources
@@ -68,13 +68,13 @@ def fit_ensemble(trained: TrainedRun, mixture: Mixture, unstored: Unstored) -> B
     def sample(rows: Indices, count: int) -> Indices:
         return np.sort(np.random.default_rng(seed).permutation(rows)[:count])
 
-    def members_for(run: TrainedRun, its_mixture: Mixture) -> Committee:
+    def members_for(run: TrainedRun, its_mixture: Mixture) -> Ensemble:
         own_store, columns = run.setup.sources.store, columns_of(run)
         rows = np.arange(len(own_store.labels))
         if not any(is_for_trees(column) or column.get("is_series") for column in columns):
             rows = sample(rows, MAX_TRAIN_ROWS)
         network = _network_outputs(run, its_mixture, own_store, rows)
-        train = training_set(run, store, unstored, rows, link, network)
+        train = training_set(run, store, tree_inputs, rows, link, network)
         return fit_members(columns, train, link, horizon, seed)
 
     ensemble = members_for(trained, mixture)
@@ -85,7 +85,7 @@ def fit_ensemble(trained: TrainedRun, mixture: Mixture, unstored: Unstored) -> B
         rows = sample(origin.test_rows, _MAX_TEST_ROWS)
         network = link.from_users(_network_outputs(origin.trained, earlier, store, rows))
         members = members_for(origin.trained, earlier)
-        predictions = members.predictions(network, stored_rows(store, unstored, rows))
+        predictions = members.predictions(network, stored_rows(store, tree_inputs, rows))
         domains = store.domain_of(rows)
         return EnsembleFold.of(
             [predictions[name] for name in prior],
@@ -156,14 +156,14 @@ class EnsembleFold(Fold):
 def training_set(
     trained: TrainedRun,
     store: Store,
-    unstored: Unstored,
+    tree_inputs: TreeInputs,
     rows: Indices,
     link: Link,
     network: Floats,
 ) -> TrainingSet:
     """These source rows of a training, with the network's outputs for them."""
     return TrainingSet(
-        stored_rows(store, unstored, rows),
+        stored_rows(store, tree_inputs, rows),
         link.targets(store.labels[rows]),
         _sample_weight(store, rows),
         link.from_users(network),
@@ -184,9 +184,9 @@ def columns_of(trained: TrainedRun) -> list[ColumnFacts]:
     ]
 
 
-def stored_rows(store: Store, unstored: Unstored, rows: Indices) -> Rows:
-    words = {name: texts[rows] for name, texts in unstored.words.items()}
-    return Rows(store.arrays(rows), unstored.instants[rows], words)
+def stored_rows(store: Store, tree_inputs: TreeInputs, rows: Indices) -> Rows:
+    words = {name: texts[rows] for name, texts in tree_inputs.words.items()}
+    return Rows(store.arrays(rows), tree_inputs.instants[rows], words)
 
 
 @torch.no_grad()

@@ -16,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from twa.fit import defaults
 from twa.fit.columns.cells import tidy
-from twa.fit.columns.given_labels import Classes, Labels, Measurements
-from twa.fit.fit import fit_model, report_on
+from twa.fit.columns.given_labels import Classes, Labels, NumericLabels
+from twa.fit.in_process import fit_model, report_on
 from twa.fit.model import from_files
 from twa.fit.plan import Choices
 from twa.fit.reading.description import Reading, Roles
@@ -43,7 +43,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     """
 
     _task: ClassVar[str]
-    _labels: ClassVar[type[Classes | Measurements]]
+    _labels: ClassVar[type[Classes | NumericLabels]]
 
     def __init__(
         self,
@@ -195,10 +195,10 @@ class TemporalRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """A regressor that predicts a number, duration or date for each row's own time."""
 
     _task = "regression"
-    _labels = Measurements
+    _labels = NumericLabels
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._fit(X, Measurements.of(y), sample_weight)
+        self._fit(X, NumericLabels.of(y), sample_weight)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -212,7 +212,7 @@ class TemporalRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², also of durations and dates."""
-        predictions, labels = self._outputs(X)[:, 0], Measurements.of(y)
+        predictions, labels = self._outputs(X)[:, 0], NumericLabels.of(y)
         ticks = ticks_in(labels.time_type, self.model_.card.label_time_type)
         return float(r2_score(labels.values * ticks, predictions, sample_weight=sample_weight))
 

@@ -20,7 +20,7 @@ from twa.fit.report.holdout import CONSTANT, LAST, LEVEL, MODEL, SEASON, TREES, 
 from twa.fit.report.noise import ErrorLevel
 from twa.fit.report.record import Record
 from twa.fit.trainer import Trainer
-from twa.fit.trees.committee import LAST_SEASON, LAST_VALUE, RECENT_MEAN, TREES_ALONE, Committee
+from twa.fit.trees.ensemble import LAST_SEASON, LAST_VALUE, RECENT_MEAN, TREES_ALONE, Ensemble
 from twa.fit.trees.members import MAX_TRAIN_ROWS, fit_members
 from twa.scores.intervals import Interval, bounds
 
@@ -43,11 +43,11 @@ def evaluate_on_holdout(
     `model` was trained on all rows. It is returned with the record that `twa score` judges it by.
     """
     trained, mixture = trainer.evaluated(study.plan.tested)
-    unstored = study.overview.unstored
+    tree_inputs = study.overview.tree_inputs
     with trainer.computing():
-        blend = fit_ensemble(trained, mixture, unstored) if study.overview.has_trees else None
+        blend = fit_ensemble(trained, mixture, tree_inputs) if study.overview.has_trees else None
         ensemble = blend.ensemble if blend else None
-        predictor = Predictor(trained, mixture, ensemble, Scored(trained).store, unstored)
+        predictor = Predictor(trained, mixture, ensemble, Scored(trained).store, tree_inputs)
         interval = (blend and blend.interval) or interval_of(trained, mixture)
         holdout = _test(predictor, interval, study)
         return model.with_record(_record(model, holdout, predictor, study).to_json()), holdout
@@ -56,7 +56,7 @@ def evaluate_on_holdout(
 def _test(unpruned: Predictor, interval: Interval | None, study: Study) -> Holdout:
     """The holdout's results. Members without a share are run only as baselines."""
     predictor = replace(unpruned, ensemble=unpruned.ensemble and unpruned.ensemble.pruned())
-    overview, instants = study.overview, study.overview.unstored.instants
+    overview, instants = study.overview, study.overview.tree_inputs.instants
     train = predictor.train_rows
     test = predictor.sample(np.arange(len(train), len(predictor.store.labels)))
     valid = _latest_rows(predictor.trained.setup.sources.validation)
@@ -138,12 +138,12 @@ def _baselines(predictor: Predictor, rows: Indices) -> dict[str, Floats]:
     return baselines | {CONSTANT: np.tile(constant, (len(rows), 1))}
 
 
-def _fit_baseline_members(predictor: Predictor) -> Committee:
+def _fit_baseline_members(predictor: Predictor) -> Ensemble:
     """Trees to compare with, for a model that has none of its own."""
     trained, link = predictor.trained, link_of(predictor.trained)
     rows = predictor.sample(predictor.train_rows, MAX_TRAIN_ROWS)
     network = predictor.network(rows)
-    train = training_set(trained, predictor.store, predictor.unstored, rows, link, network)
+    train = training_set(trained, predictor.store, predictor.tree_inputs, rows, link, network)
     return fit_members(columns_of(trained), train, link, 0.0, trained.spec.run.seed)
 
 

@@ -3,7 +3,7 @@
 import math
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from twa.averaging.ensemble import OutputAveragedModel
 from twa.averaging.model import TimeAveragedModel
 from twa.averaging.randomness import drawing_from
 from twa.averaging.schedule import coefficients_from
+from twa.data.pixels import as_shown, as_stored
 from twa.data.preprocessing import Preprocessing
 from twa.data.store import Shape
 from twa.errors import UserError
 from twa.fit import model_files
-from twa.fit.columns.schema import Schema
+from twa.fit.card import ModelCard
+from twa.fit.columns.inputs import photo_chunks
+from twa.fit.columns.schema import Schema, TableCells
+from twa.fit.columns.times import FittedTimes
 from twa.fit.model_files import ModelParts
-from twa.fit.new_rows import TableCells, instants_of, pixels_of_photos
 from twa.fit.reading.description import Reading
 from twa.fit.reading.frames import table_of
 from twa.fit.reading.table import Floats, Table
-from twa.fit.trees.committee import Committee
+from twa.fit.trees.ensemble import Ensemble
 from twa.fit.trees.features import Rows
 from twa.fit.trees.links import link_for
 from twa.scores.intervals import bounds
@@ -52,16 +56,16 @@ class FittedModel:
 
         self.module, settings = card.model.load()
         self.settings = settings.reopened_from(parts.kept_files)
-        self.runtime = Runtime(Path(), downloads, device="cpu", is_guest=True)
+        self.runtime = Runtime(Path(), downloads, device="cpu", in_process=True)
         self.preprocessing = Preprocessing(
             card.columns,
             encoder=self.module.encoder(self.settings, self.runtime) if card.text else None,
             crop=card.sample[-1] if card.image else None,
         )
-        self.committee = None
+        self.ensemble = None
         if parts.trees:
             link = link_for(len(card.classes), card.label_scale)
-            self.committee = Committee.from_bytes(parts.trees, card.columns, link)
+            self.ensemble = Ensemble.from_bytes(parts.trees, card.columns, link)
         self.averaged = self._build_averaged()
         self._mixing_lock = threading.Lock()  # `averaged` mixes its weights into one network.
 
@@ -127,7 +131,7 @@ class FittedModel:
     def run(self, rows: Rows) -> Floats:
         """Each row's probabilities or number. A photo is given by its path or its pixels."""
         outputs = self._network_outputs(rows.raw, self.card.scaled_times(rows.instants))
-        return self.committee(outputs, rows) if self.committee else outputs
+        return self.ensemble(outputs, rows) if self.ensemble else outputs
 
     def _network_outputs(self, samples: Any, times: Floats) -> Floats:
         card = self.card
@@ -180,3 +184,19 @@ class FittedModel:
 def from_files(files: Mapping[str, bytes]) -> FittedModel:
     """The model whose folder has these files. Pickles name this function, so it must stay."""
     return FittedModel(model_files.parts_from(files.__getitem__, Path("the pickled model")))
+
+
+def instants_of(table: Table, card: ModelCard, reading: Reading, notes: list[str]) -> Floats:
+    """Each row's own time. A row without one gets that of the last row that the model saw."""
+    periods = card.periods
+    fitted = FittedTimes(card.time, periods.time_format, periods.zone, periods.end)
+    return fitted.read(table, reading, notes, "Give every row one time with --at.")
+
+
+def pixels_of_photos(paths: Iterable[Path], card: ModelCard) -> NDArray[np.uint8]:
+    """The photos' pixels, decoded as at fitting."""
+    assert card.image_size
+    photos = [("", 0, path) for path in paths]
+    colours = as_shown if card.reads_photos_as_shown else as_stored
+    chunks = photo_chunks(photos, card.image_size, torch.get_num_threads(), colours)
+    return np.concatenate([chunk.inputs for chunk in chunks])

@@ -64,7 +64,7 @@ def fit(
             # 4. Fit trees and simple rules, and let the same origins decide each member's share.
             blend = None
             if study.overview.has_trees:
-                blend = fit_ensemble(trained, mixture, study.overview.unstored)
+                blend = fit_ensemble(trained, mixture, study.overview.tree_inputs)
 
             # 5. Put the weights, the trees and the columns' schema into one model.
             model = _build_model(trained, mixture, blend, study)

@@ -8,7 +8,7 @@ from typing import Any
 from twa.data.store import Dataset
 from twa.errors import UserError
 from twa.fit import dataset, defaults
-from twa.fit.columns.overview import Overview, look_at
+from twa.fit.columns.overview import Overview, overview_of
 from twa.fit.reading.description import Roles
 from twa.fit.reading.table import Table
 from twa.settings import resolve
@@ -97,7 +97,7 @@ def study_table(
         roles = roles.model_copy(update={"image_size": planner.image_size})
     if planner.has_trees:
         roles = roles.model_copy(update={"for_trees": True})
-    overview, rows = look_at(table, roles, threads)
+    overview, rows = overview_of(table, roles, threads)
     overview.notes.extend(planner.advice(overview))
     return Study(roles, overview, planner.plan(overview)), rows
 

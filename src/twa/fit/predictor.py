@@ -8,7 +8,7 @@ import torch
 
 from twa.averaging.model import TimeAveragedModel
 from twa.data.store import Store
-from twa.fit.columns.inputs import Unstored
+from twa.fit.columns.inputs import TreeInputs
 from twa.fit.ensembling import columns_of, stored_rows
 from twa.fit.model import FittedModel
 from twa.fit.reading.description import Roles
@@ -16,7 +16,7 @@ from twa.fit.reading.table import Floats, Indices, drawn_positions
 from twa.fit.report import drift
 from twa.fit.report.drift import Values
 from twa.fit.report.metrics import LabelledRows, positive_class_of
-from twa.fit.trees.committee import Committee
+from twa.fit.trees.ensemble import Ensemble
 from twa.fit.trees.features import Rows
 from twa.strategies.base import Mixture, TrainedRun
 
@@ -31,10 +31,10 @@ class Predictor:
 
     trained: TrainedRun
     mixture: Mixture
-    ensemble: Committee | None
+    ensemble: Ensemble | None
     store: Store
     """The rows, which may go on past the training's sources."""
-    unstored: Unstored
+    tree_inputs: TreeInputs
 
     @property
     def train_rows(self) -> Indices:
@@ -50,7 +50,7 @@ class Predictor:
         store = self.store
         weights = np.ones(len(rows)) if store.weights is None else store.weights[rows]
         return LabelledRows(
-            self.unstored.instants[rows],
+            self.tree_inputs.instants[rows],
             store.labels[rows],
             weights,
             store.classes,
@@ -67,7 +67,7 @@ class Predictor:
         return drift.column_values(columns_of(self.trained), self.cells(rows))
 
     def cells(self, rows: Indices) -> Rows:
-        return stored_rows(self.store, self.unstored, rows)
+        return stored_rows(self.store, self.tree_inputs, rows)
 
     def outputs(self, rows: Indices, cells: Rows | None = None) -> Floats:
         """Each row's probabilities or number. `cells` take the place of a table's own."""
@@ -82,8 +82,8 @@ class Predictor:
             samples = np.array(self.store.texts(rows), object)
         else:
             samples = self.store.arrays(rows)
-        words = {name: texts[rows] for name, texts in self.unstored.words.items()}
-        return model.run(Rows(samples, self.unstored.instants[rows], words))
+        words = {name: texts[rows] for name, texts in self.tree_inputs.words.items()}
+        return model.run(Rows(samples, self.tree_inputs.instants[rows], words))
 
     @torch.no_grad()
     def network(self, rows: Indices, cells: Rows | None = None) -> Floats:

@@ -8,11 +8,11 @@ import numpy as np
 
 from twa.errors import UserError
 from twa.fit.columns.cells import name_key
+from twa.fit.columns.labels import read_sample_weights
+from twa.fit.columns.schema import TableCells
 from twa.fit.columns.times import read_times
-from twa.fit.columns.weights import read_weights
-from twa.fit.model import FittedModel
+from twa.fit.model import FittedModel, instants_of
 from twa.fit.new_labels import labels_for
-from twa.fit.new_rows import TableCells, instants_of
 from twa.fit.reading.description import Reading, Roles
 from twa.fit.reading.frames import LABEL, WEIGHT
 from twa.fit.reading.table import Floats, Indices, Table, counted, drawn_positions
@@ -104,7 +104,7 @@ def _weights(
     table: Table, name: str | None, label: str, reading: Reading, notes: list[str]
 ) -> Floats:
     if name and not table.lacking(name):
-        return read_weights(table, Roles(time="", label=label, weight=name, **dict(reading)))
+        return read_sample_weights(table, Roles(time="", label=label, weight=name, **dict(reading)))
     if name and label in table.names:
         notes.append(
             f"There is no column '{name}', so every row counts the same, unlike at fitting."

@@ -25,7 +25,7 @@ from twa.strategies.base import Mixture, TrainedRun
 from twa.strategies.fitting import fit_strategy
 from twa.system.devices import claim_device
 from twa.system.gpus import given_gpus
-from twa.system.guest import borrowed_gpu, own_threads
+from twa.system.in_process import borrowed_gpu, own_threads
 from twa.system.layout import RECORDINGS, Recorded, Result, Run
 from twa.system.runtime import Runtime
 from twa.training.experts import fine_tune
@@ -151,7 +151,7 @@ class LocalTrainer:
     def computing(self) -> Iterator[None]:
         """Inside another program, borrow torch's threads and the GPU for this block."""
         with ExitStack() as stack:
-            if self.runtime.is_guest:
+            if self.runtime.in_process:
                 stack.enter_context(own_threads(self.runtime.threads))
                 if claim_device(self.runtime).type == "cuda":
                     stack.enter_context(borrowed_gpu())

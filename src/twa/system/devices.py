@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def claim_device(runtime: Runtime) -> torch.device:
     """The CPU, or a GPU of the job's own. An unusable GPU is an error."""
-    if not runtime.is_guest:
+    if not runtime.in_process:
         torch.set_num_threads(runtime.threads)
     if runtime.device == "cpu":
         return torch.device("cpu")
@@ -33,7 +33,7 @@ def claim_device(runtime: Runtime) -> torch.device:
         )
     if not gpus and runtime.device == "auto":
         return torch.device("cpu")
-    if len(gpus) > 1 and not (runtime.is_guest or torch.cuda.is_initialized()):
+    if len(gpus) > 1 and not (runtime.in_process or torch.cuda.is_initialized()):
         os.environ["CUDA_VISIBLE_DEVICES"] = reserve_one(tuple(gpus))[0]
     try:
         torch.ones(1, device="cuda").add_(1).item()

@@ -24,7 +24,7 @@ def stage_record(
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else _processor(),
         "threads": torch.get_num_threads(),
         "slurm_job": os.environ.get("SLURM_JOB_ID"),
-        "commit": None if runtime and runtime.is_guest else _commit(),
+        "commit": None if runtime and runtime.in_process else _commit(),
         "libraries": _libraries(),
     }
 

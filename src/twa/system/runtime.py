@@ -20,5 +20,5 @@ class Runtime:
     mirrors: Mapping[str, Sequence[str]] = field(default_factory=dict)
     recordings: tuple[Recorded, ...] = RECORDINGS
     """Those that a training keeps."""
-    is_guest: bool = False
-    """Whether the process is somebody else's, whose random state and settings must not change."""
+    in_process: bool = False
+    """Whether it runs in a user's process, whose random state and settings must not change."""

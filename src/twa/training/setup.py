@@ -41,7 +41,7 @@ class Setup:
         self.spec, self.runtime, self.data = spec, runtime, data or runtime.results / spec.store
         self.device = claim_device(runtime)
         self._generator = torch.Generator()
-        if self.device.type == "cuda" and not runtime.is_guest:
+        if self.device.type == "cuda" and not runtime.in_process:
             choose_kernels(spec.training.deterministic)
         split = None if data else runtime.results / spec.split_rows
         share, seed = spec.training.validation, spec.run.seed
@@ -71,7 +71,7 @@ class Setup:
         """Batches of any store, with this run's preprocessing and time scale."""
         times = [self.sources.scaled(domain.time) for domain in store.domains]
         named, crop = self.spec.training.augment, self.spec.training.crop
-        augmenter = Augmenter(named, crop, self.runtime.is_guest) if named else None
+        augmenter = Augmenter(named, crop, self.runtime.in_process) if named else None
         return BatchLoader(store, times, self.device, self.preprocessing, self.objective, augmenter)
 
     def _learn_objective(
@@ -103,15 +103,15 @@ class Setup:
         return algorithm.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def drawing(self, model: nn.Module | None = None) -> AbstractContextManager[None]:
-        """Where random numbers are drawn, by `model` if one is given. A guest has its own."""
-        if not self.runtime.is_guest:
+        """A context for random draws, which in a user's process come from our own generator."""
+        if not self.runtime.in_process:
             return nullcontext()
         return drawing_from(self._generator, redirect=not getattr(model, "passes_generator", False))
 
     def seed(self) -> None:
-        """Start the process's generators from the run's seed or, for a guest, its own."""
+        """Seed the process's generators or, in a user's process, our own."""
         seed = self.spec.run.seed
-        if not self.runtime.is_guest:
+        if not self.runtime.in_process:
             torch.manual_seed(seed)
             seed_python_and_numpy(seed)
             return

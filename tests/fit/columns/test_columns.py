@@ -97,7 +97,8 @@ def test_the_flags_for_what_a_file_leaves_open():
         columns = read(None, encoding="cp1251", decimal=decimal)[0]
         assert columns["price"]["raw"][0] == first
     assert columns["shop"]["values"] == ["казань", "уфа"]
-    assert "--encoding" in read(None, decimal="point")[2]
+    with pytest.raises(UserError, match=r"line 2, is not utf-8 text.*--encoding cp1252"):
+        read(None, decimal="point")
     assert "order_id" in read(TABLE.assign(order_id=ROW), keep="Order ID")[0]
     assert "price" not in read(TABLE, drop="price")[0]
 

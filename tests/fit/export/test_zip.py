@@ -22,7 +22,7 @@ from twa import TemporalClassifier, TemporalRegressor
 from twa.fit.export.bundling import bundled_code
 from twa.fit.export.model import Export, ReadingFlags
 from twa.fit.export.writing import export
-from twa.fit.fit import fit_model
+from twa.fit.in_process import fit_model
 from twa.fit.plan import Choices
 from twa.fit.reading.description import Reading, Roles
 

@@ -14,7 +14,7 @@ from helpers.made_up import (
 from helpers.support import RUN, Clone, assert_compiles, build, everywhere, project_in
 
 from twa.errors import UserError
-from twa.paper.report.captions import restructured
+from twa.paper.report.captions import as_rst
 
 ROWS = [
     {"label": "SWAD", "method": "erm/swad", "reported": ["70.0 ± 0.0"]},
@@ -173,7 +173,7 @@ def test_text_stays_text(tmp_path):
     assert not page.script
     assert [head.text for head in page.select(".results tbody th")] == [text, text]
     assert page.select_one(".reported")["title"] == f"Reported: {text}"
-    caption = restructured(tmp_path / "results/partial/tables/jobs/test/caption.txt")
+    caption = as_rst(tmp_path / "results/partial/tables/jobs/test/caption.txt")
     assert publish_doctree(caption).astext().startswith(text)
 
 

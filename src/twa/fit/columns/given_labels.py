@@ -10,8 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from twa.errors import UserError
-from twa.fit.reading.arrow import typed_sheet
-from twa.fit.reading.pandas_columns import as_array
+from twa.fit.reading.arrow import as_array, typed_sheet
 from twa.fit.reading.table import Floats, Indices, as_text, is_text
 
 
@@ -58,14 +57,14 @@ class Classes:
 
 
 @dataclass(frozen=True)
-class Measurements:
+class NumericLabels:
     """A regressor's labels: numbers, or durations or dates as their type's ticks."""
 
     values: Floats
     time_type: str | None = None
 
     @classmethod
-    def of(cls, y: Any) -> "Measurements":
+    def of(cls, y: Any) -> "NumericLabels":
         labels = pd.Series(one_column(y, "y")).infer_objects()
         if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "mM":
             ticks = labels.to_numpy().astype(np.int64)
@@ -80,5 +79,5 @@ class Measurements:
         return pa.chunked_array([self.values])
 
 
-Labels = NDArray[Any] | Classes | Measurements
+Labels = NDArray[Any] | Classes | NumericLabels
 """The labels beside a frame. A plain array is read as the column of a file is."""

@@ -43,7 +43,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Unstored:
+class TreeInputs:
     """The rows' instants and words, which trees read and a store lacks, in the store's order."""
 
     instants: Floats
@@ -115,7 +115,7 @@ def dataset_of(rows: DatedRows, inputs: Inputs, roles: Roles, threads: int) -> D
 
 def in_stored_order(
     rows: DatedRows, inputs: Inputs, roles: Roles, threads: int
-) -> tuple[Dataset, Unstored]:
+) -> tuple[Dataset, TreeInputs]:
     """The rows as a dataset, and what its store will not hold of them."""
     order = _order(rows, inputs)
     details = {"raw_columns": inputs.columns} if inputs.columns else {}
@@ -123,7 +123,7 @@ def in_stored_order(
     words = {name: np.array(texts, object)[order] for name, texts in inputs.words.items()}
     dataset = Dataset(rows.classes, chunks, notes=rows.notes, details=details)
     stored = order[inputs.samples[order].astype(bool)] if roles.image else order
-    return dataset, Unstored(rows.instants[stored], words)
+    return dataset, TreeInputs(rows.instants[stored], words)
 
 
 def _chunks(

@@ -1,4 +1,4 @@
-"""The label column: its gaps, and its classes or numbers."""
+"""The label column, with its gaps and its classes or numbers, and the sample weights."""
 
 from collections import Counter, defaultdict
 
@@ -124,3 +124,14 @@ def _notes_on_classes(classes: list[str]) -> list[str]:
             f"The label '{words[0]}' is a class. If it means no label, name it with --gaps."
         )
     return notes
+
+
+def read_sample_weights(table: Table, roles: Roles) -> Floats:
+    assert roles.weight
+    units = units_in(sample_of(table.column(roles.weight)))
+    weights, _ = read_numbers(table, roles.weight, roles.decimal, units[0] if units else "")
+    is_wrong = np.isnan(weights) | (weights < 0)
+    if is_wrong.any():
+        cells = table.quoted(roles.weight, is_wrong)
+        raise UserError(f"Each row's weight must be a number from 0 up: see {cells}.")
+    return weights

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from twa.data.encoding import ColumnFacts
 from twa.data.store import Dataset
 from twa.errors import UserError
-from twa.fit.columns.inputs import Unstored, in_stored_order, read_inputs
+from twa.fit.columns.inputs import TreeInputs, in_stored_order, read_inputs
 from twa.fit.columns.periods import Periods
 from twa.fit.columns.rows import DatedRows, dated_rows
 from twa.fit.columns.times import time_text
@@ -43,7 +43,7 @@ class Overview:
     notes: list[str]
     label_is_text: bool
     has_trees: bool
-    unstored: Unstored
+    tree_inputs: TreeInputs
     label_time_type: str | None = None
     """numpy's type for labels that are durations or dates."""
 
@@ -61,7 +61,7 @@ def _printable(line: str) -> str:
     return "".join(character if character.isprintable() else " " for character in line)
 
 
-def look_at(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview, Dataset]:
+def overview_of(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview, Dataset]:
     """A table's overview and its dataset, whose images are decoded only as it is stored."""
     rows = dated_rows(table, roles)
     periods = rows.periods
@@ -90,7 +90,7 @@ def look_at(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview, Dat
     if sum(sizes) < 2000:
         notes.append("With fewer than 2,000 rows, expect the figures to be noisy.")
     is_declared = rows.table.declared(roles.label) is not None
-    dataset, unstored = in_stored_order(rows, inputs, roles, threads)
+    dataset, tree_inputs = in_stored_order(rows, inputs, roles, threads)
     overview = Overview(
         periods,
         sources,
@@ -100,7 +100,7 @@ def look_at(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview, Dat
         notes,
         label_is_text=is_declared and is_text(rows.table.column(roles.label)),
         has_trees=rows.has_trees,
-        unstored=unstored,
+        tree_inputs=tree_inputs,
         label_time_type=rows.table.time_type(roles.label),
     )
     return overview, dataset

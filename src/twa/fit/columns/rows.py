@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from twa.errors import UserError, suggest
 from twa.fit.columns.cells import matched
 from twa.fit.columns.cutting import cut
-from twa.fit.columns.labels import numeric_labels, read_classes, unlabelled
+from twa.fit.columns.labels import numeric_labels, read_classes, read_sample_weights, unlabelled
 from twa.fit.columns.periods import Periods
 from twa.fit.columns.times import outlying_times, read_times
-from twa.fit.columns.weights import read_weights
 from twa.fit.columns.wild import wild_labels
 from twa.fit.columns.zones import in_own_zone
 from twa.fit.reading import limits
@@ -51,7 +50,7 @@ def dated_rows(table: Table, roles: Roles) -> DatedRows:
 
     table = _without(table, unlabelled(table, roles, notes), "label", notes)
     if roles.weight:
-        table = _without(table, read_weights(table, roles) == 0, "weight above 0", notes)
+        table = _without(table, read_sample_weights(table, roles) == 0, "weight above 0", notes)
     numbers = numeric_labels(table, roles, notes)
     if numbers is not None:
         is_unusable = np.isnan(numbers) | wild_labels(table, numbers, roles, notes)
@@ -73,7 +72,7 @@ def dated_rows(table: Table, roles: Roles) -> DatedRows:
     else:
         classes, labels = [], numbers[~is_undated]
     periods = cut(instants, format, roles.period, roles.test_from, notes, zone)
-    weights = read_weights(table, roles) if roles.weight else None
+    weights = read_sample_weights(table, roles) if roles.weight else None
     has_trees = roles.for_trees and _suit_trees(classes, roles, notes)
     return DatedRows(table, instants, periods, classes, labels, weights, has_trees, notes)
 

@@ -32,7 +32,7 @@ from twa.fit.columns.times import FittedTimes
 from twa.fit.export.timetable import Timetable
 from twa.fit.reading.frames import table_of
 from twa.fit.reading.table import Floats, Table, is_filled
-from twa.fit.trees.committee import Committee
+from twa.fit.trees.ensemble import Ensemble
 from twa.fit.trees.features import Rows
 from twa.fit.trees.links import link_for
 from twa.models.terms import token_numbers
@@ -92,7 +92,7 @@ class Export:
         self._ensemble = None
         if "trees.npz" in packed:
             link = link_for(len(self.classes), about["label_scale"])
-            self._ensemble = Committee.from_bytes(packed["trees.npz"], about["columns"], link)
+            self._ensemble = Ensemble.from_bytes(packed["trees.npz"], about["columns"], link)
         self._timetable = None
         if "timetable.npz" in packed:
             mixes_outputs = about["mixes"] == "outputs"

@@ -110,8 +110,8 @@ def _archive(model: FittedModel, network: nn.Module, about: dict[str, Any]) -> b
     if tokenizer := about.get("tokenizer"):
         files["tokenizer.json"] = tokenizer
     files["model.json"] = json.dumps(about | {"tokenizer": bool(tokenizer)}, indent=1)
-    if model.committee:
-        files["trees.npz"] = model.committee.to_bytes()
+    if model.ensemble:
+        files["trees.npz"] = model.ensemble.to_bytes()
     if about["at"] is None:
         files["timetable.npz"] = _timetable(model).to_bytes()
     files["network.pt2"] = _traced(model, network)

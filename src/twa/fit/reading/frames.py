@@ -11,10 +11,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from twa.errors import UserError
-from twa.fit.columns.given_labels import Classes, Labels, Measurements, one_column
+from twa.fit.columns.given_labels import Classes, Labels, NumericLabels, one_column
 from twa.fit.reading import limits
-from twa.fit.reading.arrow import typed_sheet
-from twa.fit.reading.pandas_columns import as_array
+from twa.fit.reading.arrow import as_array, typed_sheet
 from twa.fit.reading.table import Table, is_text
 
 LABEL, WEIGHT = "(label)", "(weight)"
@@ -39,7 +38,7 @@ def table_of(
     limits.check_size(len(table), table.num_columns, "X")
     notes: list[str] = []
     sheet = typed_sheet(Path("X"), table, notes)
-    if isinstance(labels, Measurements) and labels.time_type:
+    if isinstance(labels, NumericLabels) and labels.time_type:
         sheet.time_types[LABEL] = labels.time_type
     if isinstance(labels, Classes) and is_text(table[LABEL]):
         sheet.columns[LABEL], sheet.types[LABEL] = table[LABEL], "verbatim"

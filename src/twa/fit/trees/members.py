@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from twa.data.encoding import ColumnFacts, is_for_trees
 from twa.fit.trees.boosting import Examples, fit_forest
-from twa.fit.trees.committee import NETWORK_WITH_TREES, TREES_ALONE, Committee
 from twa.fit.trees.effects import Effect, Indices, terms_of
+from twa.fit.trees.ensemble import NETWORK_WITH_TREES, TREES_ALONE, Ensemble
 from twa.fit.trees.features import Rows, category_positions, eras_of
 from twa.fit.trees.history import series_keys
 from twa.fit.trees.links import Floats, Link
@@ -40,7 +40,7 @@ def fit_members(
     link: Link,
     horizon: float,
     seed: int,
-) -> Committee:
+) -> Ensemble:
     """An ensemble without shares. `horizon` is how far past its rows it will be used."""
     effects, out_of_fold_effects = _fit_effects(columns, data, link)
     history = None
@@ -50,7 +50,7 @@ def fit_members(
         history = build_history(keys, data.rows.instants, data.targets, are_dates)
     constant = np.average(data.targets, axis=0, weights=data.sample_weight)
     eras = eras_of(data.rows.instants)
-    ensemble = Committee(columns, link, constant, eras, effects, history, {}, {})
+    ensemble = Ensemble(columns, link, constant, eras, effects, history, {}, {})
 
     forests = {}
     for name in NETWORK_WITH_TREES, TREES_ALONE:

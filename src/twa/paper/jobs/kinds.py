@@ -67,7 +67,7 @@ KINDS = {
         FlatnessSpec,
         summary_jobs.flatness,
         "flatness",
-        "twa.paper.flatness.gather",
+        "twa.paper.flatness.summary",
     ),
     layout.TOY_RUN: FolderKind("run_toy", ToySpec, run_jobs.toy, "toy", "twa.paper.toy.experiment"),
     layout.SPLIT: FolderKind(

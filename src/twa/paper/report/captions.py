@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 
-def restructured(file: str) -> str:
+def as_rst(file: str) -> str:
     """A caption file's text, escaped for reStructuredText. Empty if the file does not exist."""
     text = Path(file).read_text(encoding="utf-8") if Path(file).exists() else ""
     return re.sub(r"([^\w\s]|_)", r"\\\1", " ".join(text.split()))

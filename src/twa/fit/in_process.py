@@ -67,5 +67,5 @@ def report_on(
 
 
 def _trainer(study: Study, dataset: Dataset, cache: NoCache, jobs: int) -> LocalTrainer:
-    runtime = replace(runtime_for(study.plan, cores=1, downloads=_DOWNLOADS), is_guest=True)
+    runtime = replace(runtime_for(study.plan, cores=1, downloads=_DOWNLOADS), in_process=True)
     return LocalTrainer.of(study.plan, dataset, runtime, cache, jobs=jobs)

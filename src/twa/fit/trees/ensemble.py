@@ -26,7 +26,7 @@ _SMOOTHING = 0.02
 
 
 @dataclass(frozen=True)
-class Committee:
+class Ensemble:
     """The fitted members and their shares. The caller runs the network, and passes its outputs."""
 
     columns: Sequence[ColumnFacts]
@@ -94,7 +94,7 @@ class Committee:
             return self.link.scores(means)
         return self.link.scores(means + _SMOOTHING * (self.constant - means))
 
-    def pruned(self) -> "Committee":
+    def pruned(self) -> "Ensemble":
         """The same ensemble without the forests that have no share, which is faster."""
         forests = {name: each for name, each in self.forests.items() if name in self.shares}
         return replace(self, forests=forests, effects=self.effects if forests else [])
@@ -115,7 +115,7 @@ class Committee:
         return packed(state)
 
     @classmethod
-    def from_bytes(cls, content: bytes, columns: Sequence[ColumnFacts], link: Link) -> "Committee":
+    def from_bytes(cls, content: bytes, columns: Sequence[ColumnFacts], link: Link) -> "Ensemble":
         state = unpacked(content)
         effects = [Effect(**each) for each in state["effects"]]
         history = History(**state["history"]) if state["history"] else None
