@@ -53,7 +53,7 @@ class GraphNorm(_BatchNorm):
         return x * scale.view(shape) + shift.view(shape)
 
     def _learn(self, x: Tensor) -> Tensor:
-        """The batch is from one source, and moves only that source's statistics."""
+        """Normalise a batch from one source, and update only that source's statistics."""
         source, shares = self.statistics_shares[0], self.affine_shares[0]
         mean, variance = source @ self.running_mean, source @ self.running_var
         weight, bias = shares @ self.weight, shares @ self.bias

@@ -21,5 +21,5 @@ class Alignment(OnBackbone):
 
     @staticmethod
     def distance(features: Tensor) -> Tensor:
-        """The mean over all pairs of domains, given (domains, samples, width) features."""
+        """The mean distance over all pairs of domains, given (domains, samples, width) features."""
         raise NotImplementedError

@@ -63,7 +63,7 @@ class Task:
         return max(1, round((self.training.epochs or 0) * self.steps_per_epoch))
 
     def phase(self, batching: Batching | None = None) -> Phase:
-        """All sources, for the configured length. Vary it with `dataclasses.replace`."""
+        """A phase on all sources, of the configured length. Vary it with `dataclasses.replace`."""
         sources = len(self.sizes)
         batching = batching or ("per-domain" if self.training.batch_per_domain else "pooled")
         batch = self.training.batch_size(sources)
@@ -110,7 +110,7 @@ class Algorithm(nn.Module):
         """Runs once, before a phase's first step, and not again on resumption."""
 
     def optimizers(self, phase: Phase) -> Sequence[Optimizer]:
-        """Runs when a phase starts or resumes."""
+        """The phase's optimisers. It runs when a phase starts or resumes."""
         return [self.optimizer(self.parameters(), phase.lr)]
 
     def lr_factor(self, phase: Phase, step: int) -> float:

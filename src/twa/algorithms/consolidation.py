@@ -12,7 +12,7 @@ from twa.data.batches import Batch
 
 
 class Consolidating(Sequential, OnBackbone):
-    """Its `finish_source` adds to `importance`. Its settings have the penalty's `weight`."""
+    """Base of EWC and SI. `finish_source` adds to `importance`, and settings have a `weight`."""
 
     anchor: Tensor
     """The trainable weights, flattened, as the present source found them."""
@@ -38,5 +38,5 @@ class Consolidating(Sequential, OnBackbone):
 
 
 def flat(tensors: Iterable[Tensor]) -> Tensor:
-    """Unlike torch's `parameters_to_vector`, it takes channels-last tensors."""
+    """Tensors as one vector. Unlike `parameters_to_vector`, it takes channels-last ones."""
     return torch.cat([each.flatten() for each in tensors])

@@ -137,7 +137,7 @@ class Trainer(Algorithm):
         self.model = Generated(settings, task)
 
     def phases(self) -> list[Phase]:
-        """The configured length is shared equally among the sources."""
+        """A phase for each source. They share the configured length equally."""
         whole = self.task.phase("one-domain")
         steps = max(1, round(whole.steps / len(whole.domains)))
         return [
@@ -149,7 +149,7 @@ class Trainer(Algorithm):
         return self.optimizer(self.parameters(), self.task.training.lr)
 
     def optimizers(self, phase: Phase) -> list[Optimizer]:
-        """One serves all sources."""
+        """One optimiser, which serves all sources."""
         return [self._optimizer]
 
     def begin(self, phase: Phase) -> None:

@@ -50,7 +50,7 @@ class Trainer(OnBackbone):
         self.initial_head = copy.deepcopy(self.model.head).requires_grad_(False)
 
     def phases(self) -> list[Phase]:
-        """Each domain gives a support batch and a query batch."""
+        """One phase, in which each domain gives a support batch and a query batch."""
         phase = self.task.phase("per-domain")
         return [replace(phase, batch=2 * phase.batch)]
 

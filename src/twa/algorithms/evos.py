@@ -25,7 +25,7 @@ _LEARNT = 2
 
 
 class Settings(SequentialSettings):
-    """The defaults are the authors' for Rotated MNIST. Their own name follows each."""
+    """EvoS's settings, with the authors' defaults for Rotated MNIST and their names."""
 
     scales: Count = 3
     """The longest run of domains in one token: `scale`."""

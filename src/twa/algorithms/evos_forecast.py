@@ -22,7 +22,7 @@ class Attention(nn.Module):
 
 
 class Forecaster(nn.Module):
-    """At scale k, a token is the statistics of k domains in a row, and so is the output.
+    """Forecasts the next statistics. At scale k, a token is those of k domains in a row.
 
     The output's last part is the forecast, and the others should repeat the latest domains.
     """

@@ -28,7 +28,7 @@ class Trainer(OnBackbone):
         self._warmup = round(settings.warmup * task.steps)
 
     def phases(self) -> list[Phase]:
-        """Two, because Adam must start afresh when the gradient's scale jumps."""
+        """A warm-up and the rest: Adam must start afresh when the gradient's scale jumps."""
         whole = self.task.phase(self.batching)
         return [
             replace(whole, name="warmup", steps=self._warmup),

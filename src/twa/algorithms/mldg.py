@@ -71,7 +71,7 @@ class Trainer(OnBackbone):
         return gradients, losses.mean(), buffers
 
     def _has_old_group_norm(self) -> bool:
-        """Under vmap, that of torch 2.10 fails on channels-last images. That of 2.14 works."""
+        """Whether it has a GroupNorm, which before torch 2.14 fails under vmap on images."""
         has_one = any(isinstance(each, torch.nn.GroupNorm) for each in self.model.modules())
         return has_one and torch.__version__ < "2.14"
 

@@ -27,7 +27,7 @@ class Sequential(Algorithm):
     """A phase for each source. The optimiser and the rate's schedule run on through them all."""
 
     def phases(self) -> list[Phase]:
-        """Together they have ERM's steps, at ERM's batch."""
+        """A phase for each source. Together they have ERM's steps, at ERM's batch."""
         whole = self.task.phase("pooled")
         return [
             replace(
@@ -56,7 +56,7 @@ class Sequential(Algorithm):
         return super().lr_factor(replace(phase, steps=sum(lengths)), before + step)
 
     def _lengths(self) -> list[int]:
-        """`epochs` are shared by the sources' sizes, and `steps` equally."""
+        """Each phase's length. `epochs` are shared by the sources' sizes, and `steps` equally."""
         shares = [size if self.task.training.epochs else 1 for size in self.task.sizes]
         ends = self.task.steps * np.cumsum([0, *shares]) // sum(shares)
         return [max(1, steps) for steps in np.diff(ends).tolist()]

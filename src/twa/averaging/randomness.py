@@ -16,13 +16,13 @@ _generator: ContextVar[torch.Generator | None] = ContextVar("generator", default
 
 
 def current_generator() -> torch.Generator | None:
-    """That of `drawing_from`. None, outside it, stands for the process's."""
+    """The generator that `drawing_from` set, or None for the process's own."""
     return _generator.get()
 
 
 @contextmanager
 def drawing_from(generator: torch.Generator, redirect: bool = True) -> Iterator[None]:
-    """In this thread, draws on the CPU use `generator`.
+    """Make this thread's draws on the CPU use `generator`.
 
     Redirecting slows every operation a little. Code that passes `current_generator()` to all of
     its draws can do without.

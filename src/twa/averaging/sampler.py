@@ -63,7 +63,7 @@ class LateSampler:
 
 
 def _check(state: Weights) -> None:
-    """Tell of what would otherwise fail only once training is over."""
+    """Raise now for what would otherwise fail only once training is over."""
     spectral_norms(state)
     try:
         Outliner().describe(state)

@@ -36,7 +36,7 @@ def clone(model: nn.Module) -> nn.Module:
 
 
 def _tensors_in(value: Any) -> Iterator[Tensor]:
-    """Also those in containers, such as the list in which an LSTM keeps its weights."""
+    """A module's tensors, also those in containers, such as an LSTM's list of weights."""
     if isinstance(value, Tensor):
         yield value
     elif isinstance(value, dict | list | tuple):
@@ -64,7 +64,7 @@ def copy_to_cpu(weights: Mapping[str, Any]) -> Weights:
 
 
 def versioned(weights: Weights, like: Mapping[str, Any]) -> Weights:
-    """With the modules' versions that `like` carries, without which some load an older layout."""
+    """The weights with the modules' versions in `like`. Some load an older layout without."""
     if not hasattr(like, "_metadata"):
         return weights
     result = OrderedDict(weights)
@@ -129,7 +129,7 @@ def rekey(weights: Mapping[str, Any], like: Iterable[str]) -> Weights:
 
 
 def identity(tensor: Tensor) -> object:
-    """Equal for tied weights, which a state dict lists as separate views of one storage."""
+    """A key that is equal for tied weights, which are separate views of one storage."""
     if tensor.layout != torch.strided:
         return id(tensor)
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype, tensor.device

@@ -14,7 +14,7 @@ from twa.system.in_process import borrowed_gpu
 
 
 class Augmenter:
-    """Takes and gives bytes, on their device. The result is yet to be cropped to `crop`."""
+    """Augments images of bytes, on their device. The result is yet to be cropped to `crop`."""
 
     def __init__(self, named: Augmentations, crop: int | None, in_process: bool = False) -> None:
         self._transforms = [
@@ -53,7 +53,7 @@ class Augmenter:
 
     @contextmanager
     def _seeded(self, seed: int, device: torch.device) -> Iterator[None]:
-        """torchvision draws from the process's generators. The network's draws must not change."""
+        """Seed the process's generators for torchvision, and then put the network's back."""
         with ExitStack() as stack:
             if device.type == "cuda":
                 stack.enter_context(borrowed_gpu())

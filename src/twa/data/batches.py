@@ -90,7 +90,7 @@ class BatchLoader:
     def gathered(
         self, rows: Rows, groups: int, places: Tensor, plans: Tensor, *rest: Tensor
     ) -> Batch:
-        """The same few kernels whatever was drawn, so that they can be captured."""
+        """The device's part of `batch`. Its kernels are always the same, so can be captured."""
         assert isinstance(self.delivery, delivery.Resident)
         (y, t, domain), samples = rest, self.delivery.samples
         if samples.ndim != 4:
@@ -102,7 +102,7 @@ class BatchLoader:
         return Batch(scaled(pixels.permute(0, 3, 1, 2)), y, t, domain, rows, groups)
 
     def sweep(self, rows: Rows, augment: np.random.Generator | None = None) -> Iterator[Batch]:
-        """Each row once.
+        """Batches that hold each row once.
 
         The order is mixed because publishers sort by label, which a model that looks at its
         whole batch could use.

@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 1024
 
 
 def staged(values: Tensor | NDArray[Any], device: torch.device) -> Tensor:
-    """Only from pinned memory does a copy to a GPU run beside its work."""
+    """A tensor in pinned memory, from which a copy to a GPU runs beside its work."""
     tensor = torch.as_tensor(values, device="cpu")
     return tensor.pin_memory() if device.type == "cuda" else tensor
 

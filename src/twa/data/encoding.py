@@ -106,7 +106,7 @@ class Encoding:
 
     def __init__(self, columns: Sequence[ColumnFacts]) -> None:
         def facts(key: str) -> dict[int, Any]:
-            """Of the columns that have this one, by their places in a raw row."""
+            """One fact of each column that has it, by the column's place in a raw row."""
             return {place: each[key] for place, each in enumerate(columns) if each.get(key)}
 
         self._linear = _Scaling(facts("linear"))

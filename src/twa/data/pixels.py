@@ -26,19 +26,19 @@ def square(size: int) -> Resize:
 
 
 def upright_square(size: int) -> Resize:
-    """The same for a user's photo, which is first turned as its camera was held."""
+    """As `square`, for a user's photo, which is first turned as its camera was held."""
     return lambda image: square(size)(ImageOps.exif_transpose(image))
 
 
 def as_stored(image: Image.Image) -> Image.Image:
-    """Its colours, whatever their transparency, as the published benchmarks take them."""
+    """A photo's colours without its transparency, as the published benchmarks take them."""
     # Pillow would clip 16 bits of grey, and not scale them.
     plain = image.point(lambda v: v / 256) if image.mode.startswith("I;16") else image
     return plain.convert("RGB")
 
 
 def as_shown(image: Image.Image) -> Image.Image:
-    """What a viewer shows."""
+    """A photo as a viewer shows it."""
     if image.mode.startswith(("I", "F")):
         shown = _in_eight_bits(image)
     elif image.mode == "CMYK":
@@ -54,13 +54,13 @@ def as_shown(image: Image.Image) -> Image.Image:
 def read_pixels(
     file: str | Path | IO[bytes], resize: Resize, colours: Colours = as_shown
 ) -> NDArray[np.uint8]:
-    """Of shape (channels, height, width)."""
+    """A photo's pixels, of shape (channels, height, width)."""
     with Image.open(file, formats=FORMATS) as image:
         return np.atleast_3d(np.asarray(resize(colours(image)))).transpose(2, 0, 1)
 
 
 def _on_a_ground(image: Image.Image) -> Image.Image:
-    """A white one, or a black one for a drawing that would vanish on white."""
+    """A transparent photo on white, or on black if it would vanish on white."""
     drawing = image.convert("RGBA")
 
     def on(ground: str) -> Image.Image:
@@ -72,7 +72,7 @@ def _on_a_ground(image: Image.Image) -> Image.Image:
 
 
 def _as_printed(image: Image.Image) -> Image.Image:
-    """Inks have the colours that their profile gives them. Viewers ignore one that is damaged."""
+    """A CMYK photo in its profile's colours. A damaged profile is ignored, as in viewers."""
     if profile := image.info.get("icc_profile"):
         with suppress(ImageCms.PyCMSError):
             screen = ImageCms.createProfile("sRGB")
@@ -82,7 +82,7 @@ def _as_printed(image: Image.Image) -> Image.Image:
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
-    """Grey of 12, 16 or 32 bits, which Pillow would clip."""
+    """Grey of 12, 16 or 32 bits in 8 bits. Pillow would clip it."""
     tiff = getattr(image, "tag_v2", {})
     values = np.asarray(image)
     if image.mode.startswith("I;16"):
@@ -100,7 +100,7 @@ def _in_eight_bits(image: Image.Image) -> Image.Image:
 
 
 def _scaled(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """Numbers of 32 bits have no white of their own.
+    """Numbers of 32 bits in 8 bits. They have no white of their own.
 
     They get the usual one that suits them, or else are stretched from the least to the greatest.
     """

@@ -30,7 +30,7 @@ class Preprocessing:
         return self.finished(self.encoded(samples))
 
     def encoded(self, samples: Any) -> Tensor:
-        """The part that has no randomness, and so can be kept. Images stay bytes."""
+        """Inputs after the steps with no randomness, which can be kept. Images stay bytes."""
         if self.encoder:
             return self.encoder(list(samples))
         return torch.from_numpy(self._encoding(samples) if self.columns else samples)
@@ -40,7 +40,7 @@ class Preprocessing:
         return Encoding(self.columns)
 
     def finished(self, x: Tensor, augment: np.random.Generator | None = None) -> Tensor:
-        """Images are cropped and scaled to [0, 1], on their device."""
+        """The network's inputs. Images are cropped and scaled to [0, 1], on their device."""
         if x.ndim != 4:
             return x
         if self.crop or (self.flip and augment):

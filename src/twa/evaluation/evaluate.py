@@ -72,7 +72,7 @@ def evaluate(
 
 
 def interval_of(trained: TrainedRun, mixture: Mixture) -> Interval | None:
-    """For a numeric label: from the strategy's backtests, else from the sources' held-out rows.
+    """A number's prediction interval, from the backtests or else from held-out source rows.
 
     Only the errors of a backtest include the drift.
     """

@@ -10,7 +10,7 @@ from twa.data.batches import Batch
 
 
 class Network(nn.Module):
-    """`features` gives `width` values for a sample, and `head` turns them into logits."""
+    """Base of each backbone. `features` gives `width` values, and `head` turns them into logits."""
 
     ways: tuple[str, ...] = ()
     """The ways of taking the time, if it blends several by the buffer `features.shares`."""
@@ -41,7 +41,7 @@ class Network(nn.Module):
         return {}
 
     def forward(self, x: Tensor, t: Tensor | None = None) -> Tensor:
-        """Every deployed model is called with the time. A plain network ignores it."""
+        """The logits. Every deployed model is given the time, and a plain network ignores it."""
         logits: Tensor = self.head(self.features(x))
         return logits
 

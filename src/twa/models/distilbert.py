@@ -34,7 +34,7 @@ class DistilBert(Network):
     features: FirstToken
 
     def bare_state_dict(self) -> dict[str, Tensor]:
-        """For `transformers.DistilBertModel`. No class there has this head, so it is left out."""
+        """The weights for `transformers.DistilBertModel`, which has no place for the head."""
         return self.features.distilbert.state_dict()
 
 

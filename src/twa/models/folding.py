@@ -63,13 +63,13 @@ class _Folded(nn.Module):
 
     @cached_property
     def _dense(self) -> Tensor:
-        """On two by two pixels, each output meets only four of its nine taps."""
+        """A convolution of two by two pixels as a matrix: each output meets only four taps."""
         taps = self.weight.permute(0, 2, 3, 1)
         parts = [taps[:, 1 - i : 3 - i, 1 - j : 3 - j] for i in (0, 1) for j in (0, 1)]
         return torch.cat(parts).flatten(1)
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """As a convolution, which on AMD's processors is twice as fast as a matrix product."""
+    """A linear layer as a convolution, which on AMD's processors is twice as fast."""
     strip = x.reshape(1, len(x), 1, -1).permute(0, 3, 1, 2)
     return F.conv2d(strip, weight[..., None, None], bias).permute(0, 2, 3, 1).reshape(len(x), -1)

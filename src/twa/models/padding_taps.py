@@ -29,7 +29,7 @@ class OnePixel(nn.Module):
         return x[..., :height, :width].flatten(1)
 
     def whole_weight(self) -> Tensor:
-        """The convolution's, with zeros for the spared taps."""
+        """The whole convolution's weight, with zeros for the spared taps."""
         return F.pad(self.weight.detach().unflatten(1, (-1, *self._sides)), self._margins)
 
 
@@ -54,6 +54,6 @@ def spare_padding(network: nn.Module, sample: tuple[int, ...]) -> None:
 
 
 def whole_state_dict(network: nn.Module) -> dict[str, Tensor]:
-    """As if nothing had been spared."""
+    """The model's weights, as if no taps had been spared."""
     spared = ((name, each) for name, each in network.named_modules() if isinstance(each, OnePixel))
     return network.state_dict() | {f"{name}.weight": each.whole_weight() for name, each in spared}

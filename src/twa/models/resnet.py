@@ -90,7 +90,7 @@ class Trunk(resnet.ResNet):  # type: ignore[misc]
 
 
 def _trunk_weights(file: Path) -> dict[str, Tensor]:
-    """From a state dict with torchvision's keys, or from one of MoCo's own checkpoints."""
+    """The trunk's weights, from a state dict with torchvision's keys or MoCo's checkpoint."""
     weights = read_weights(file, CB0_MEMBER if file.suffix == ".zip" else None)
     weights = under("encoder_q.", under("module.", weights))
     return {key: value for key, value in weights.items() if not key.startswith("fc.")}
@@ -98,7 +98,7 @@ def _trunk_weights(file: Path) -> dict[str, Tensor]:
 
 class ResNet(Network):
     def bare_state_dict(self) -> dict[str, Tensor]:
-        """For `torchvision.models.resnet18(num_classes=...)`, or resnet50."""
+        """The weights for `torchvision.models.resnet18(num_classes=...)`, or resnet50."""
         return whole_state_dict(self.features) | self.head[0].state_dict(prefix="fc.")
 
     def bare_preprocessing(self) -> dict[str, Any]:

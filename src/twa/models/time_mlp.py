@@ -35,7 +35,7 @@ class Settings(ModelSettings):
 
 
 class ThreeWays(nn.Module):
-    """The last input is the time, from 0 to 1 over the training rows."""
+    """An MLP for each way of taking the time, which is the last input and runs from 0 to 1."""
 
     shares: Tensor
     growth: Tensor
@@ -65,7 +65,7 @@ class ThreeWays(nn.Module):
         return self._each(thirds).transpose(0, 1).flatten(0, 1)[:count]
 
     def _each(self, x: Tensor) -> Tensor:
-        """`x` has a batch for each way. The work is done in place, since memory sets the pace."""
+        """Run each way's MLP on its batch of `x`. It works in place, since memory sets the pace."""
         inputs, time = x[..., :-1], x[..., -1:]
         first, *later = zip(self.biases, self.weights, strict=True)
         hidden = torch.baddbmm(first[0], inputs, first[1])
@@ -83,7 +83,7 @@ class ThreeWays(nn.Module):
         return F.pad((passed @ self.level)[None], (0, 0, 0, 0, 2, 0))
 
     def _dropout_mask(self, hidden: Tensor) -> Tensor:
-        """Drawing is slow, so the ways share one."""
+        """One dropout mask for all the ways, since drawing is slow."""
         generator = current_generator() if hidden.is_cpu else None
         chances = hidden.new_empty(hidden.shape[1:]).uniform_(generator=generator)
         return (chances >= self.dropout).div(1 - self.dropout)

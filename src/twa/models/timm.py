@@ -50,7 +50,7 @@ class Settings(ModelSettings):
 
 
 class Normalised(PartlyFrozen):
-    """Grey is repeated three times. A further channel, such as time, is not normalised."""
+    """Normalises images, with grey repeated three times. A further channel is left as it is."""
 
     mean: Tensor
     deviation: Tensor

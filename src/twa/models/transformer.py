@@ -86,7 +86,7 @@ class Settings(TextSettings):
 
 
 def architecture_of(settings: TextSettings, runtime: Runtime, only: str | None = None) -> Any:
-    """`only` is the one `model_type` to accept."""
+    """A transformer's config. `only` is the one `model_type` to accept."""
     content, file = settings.read(CONFIG, runtime)
     transformers = import_extra("transformers", "text")
     try:
@@ -182,7 +182,7 @@ def _pretrained_trunk(architecture: Any, file: Path) -> Any:
 
 @contextmanager
 def _silenced(logging: Any) -> Iterator[None]:
-    """These settings of transformers belong to the process, so they are put back."""
+    """Silence transformers, and then put its settings back: they belong to the process."""
     with _LOGGING_LOCK:
         verbosity, shows_progress = logging.get_verbosity(), logging.is_progress_bar_enabled()
         logging.set_verbosity_error()

@@ -20,7 +20,7 @@ class Settings(ModelSettings):
 
 
 class PreActivationBlock(nn.Module):
-    """BatchNorm and ReLU come before each convolution."""
+    """A residual block in which BatchNorm and ReLU come before each convolution."""
 
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()

@@ -20,7 +20,7 @@ class Settings(ModelSettings):
 
 
 class GreyAsColour(nn.Module):
-    """Wild-Time keeps three equal channels. With one, Adam would move the first layer less."""
+    """Repeats grey three times, as Wild-Time does. With one, Adam would move the layer less."""
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.cat([x[:, :1], x[:, :1], x], dim=1)

@@ -47,12 +47,12 @@ def interval_from(
 
 
 def _widening(rate: float, ahead: Floats | float) -> Floats:
-    """Drift adds to the variance in step with time, as a random walk does."""
+    """The factor by which an interval widens with time, as a random walk's spread does."""
     return np.sqrt(1 + rate * np.maximum(ahead, 0))
 
 
 def _likeliest_rate(errors: Floats, ahead: Floats) -> float:
-    """It is never zero, since a quiet past does not rule out drift."""
+    """The likeliest rate of widening. It is never zero: a quiet past allows for drift."""
     reach = float(ahead.max(initial=0))
     if reach <= 0 or not errors.any():
         return _GROWTHS[0] / _USUAL_REACH
@@ -66,7 +66,7 @@ def _likeliest_rate(errors: Floats, ahead: Floats) -> float:
 
 
 def _margins_by_size(predictions: Floats, errors: Floats) -> tuple[list[float], list[float]]:
-    """For ranges of the prediction, which are finer at the top, where errors change fastest."""
+    """Margins for ranges of the prediction, finer at the top, where errors change fastest."""
     count = len(errors)
     cuts = [int(share * count) for share in (0.25, 0.5, 0.75, 0.9, 0.97)]
     starts = [0]

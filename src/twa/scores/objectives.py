@@ -30,11 +30,11 @@ class Classification:
         return outputs.softmax(dim=1)
 
     def merits(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        """For each sample, more for a better prediction: 100 for a hit."""
+        """Each sample's score, which is higher for a better prediction: 100 for a hit."""
         return 100.0 * (self.predictions(outputs) == labels)
 
     def scores(self, predictions: NDArray[Any], labels: NDArray[Any]) -> dict[str, float]:
-        """In percent. Recall is averaged over the true classes, and F1 over the predicted too."""
+        """The scores in percent. Recall is averaged over true classes, F1 over predicted too."""
         size = 1 + max(labels.max(), predictions.max())
         true, guessed = (np.bincount(each, minlength=size) for each in (labels, predictions))
         hits = np.bincount(labels, predictions == labels, size)

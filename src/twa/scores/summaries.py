@@ -15,7 +15,7 @@ def headline(metrics: Mapping[str, Any]) -> Metric:
 
 
 def sign_of(metric: str) -> int:
-    """1 if more is better."""
+    """1 if more of the metric is better, and else -1."""
     return -1 if metric in ("log_loss", "rmse", "mae") else 1
 
 
@@ -39,5 +39,5 @@ def summary(metrics: Mapping[str, Any], metric: str, over: Over) -> float:
 
 
 def mean_and_std(values: Sequence[float]) -> tuple[float | None, float | None]:
-    """The sample standard deviation needs two values, and the mean one."""
+    """The mean, which needs one value, and the sample standard deviation, which needs two."""
     return fmean(values) if values else None, stdev(values) if len(values) > 1 else None

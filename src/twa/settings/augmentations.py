@@ -42,7 +42,7 @@ _WORDS = {"true": True, "false": False, "null": None}
 
 
 def transform(name: str, arguments: Mapping[str, Any]) -> Any:
-    """Any of them takes `p`, the chance that it is applied."""
+    """The named transform. Any of them takes `p`, the chance that it is applied."""
     from torchvision.transforms import v2  # It takes seconds, and most configs do without.
 
     if name not in NAMES:
@@ -74,7 +74,7 @@ def _chosen(default: Any, value: Any) -> Any:
 
 
 def _typed(value: Any) -> Any:
-    """Snakemake's --config leaves every value as text, and so does YAML with 1e-3."""
+    """A value with its type. Snakemake's --config leaves all as text, and YAML so 1e-3."""
     if isinstance(value, list | tuple):
         return [_typed(each) for each in value]
     if not isinstance(value, str):

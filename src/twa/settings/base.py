@@ -156,7 +156,7 @@ class DatasetSettings(Strict):
         return self.kind
 
     def has_classes(self) -> bool:
-        """If not, its labels are numbers to predict, and its `Dataset.classes` is empty."""
+        """Whether its labels are classes. If they are numbers, `Dataset.classes` is empty."""
         return True
 
 
@@ -193,7 +193,7 @@ class ModelSettings(Strict):
         return self.reopened(folder)
 
     def reopened(self, kept: Path) -> Self:
-        """The same, for a model that must have those files in a folder."""
+        """As `reopened_from`, for a model that must have those files in a folder."""
         return self
 
 

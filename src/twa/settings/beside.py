@@ -37,7 +37,7 @@ def check_name_clash(plugin: Path) -> None:
 
 
 def files_beside(plugin: Path) -> set[Path]:
-    """Those that it imports, also through each other and inside functions."""
+    """The files beside a plug-in that it imports, also indirectly or inside functions."""
     found, waiting = {plugin}, [plugin]
     while waiting:
         importer = waiting.pop()
@@ -67,7 +67,7 @@ def _imported_by(file: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _files_of(folder: Path, names: list[str]) -> list[Path]:
-    """Importing a.b runs a.py or a/__init__.py, and then the same for b."""
+    """The files that importing a.b runs: a.py or a/__init__.py, then the same for b."""
     files = []
     for name in names:
         folder = folder / name

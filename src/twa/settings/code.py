@@ -113,7 +113,7 @@ def _canonical(node: Any) -> Any:
 
 
 def _is_inert(node: Any) -> bool:
-    """A docstring, a `pass`, a line of the log, or words that only planning and captions use."""
+    """Whether a node cannot change a result: a docstring, a `pass`, a log line or a note."""
     match node:
         case ast.Pass() | ast.Expr(ast.Constant()) | ast.Assign([ast.Name("footnote")]):
             return True

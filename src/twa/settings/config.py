@@ -20,7 +20,7 @@ from twa.system.layout import NAME, RECORDINGS, Budget, Recorded
 
 
 def _listed(value: Any) -> Any:
-    """One value, or several joined by commas, stand for a list: `--config` gives those."""
+    """A list from one value, or from several joined by commas, as `--config` gives them."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     return [value] if isinstance(value, int | float) else value
@@ -151,7 +151,7 @@ class Config(Strict):
         return seeds
 
     def names(self, family: Family) -> list[str]:
-        """Algorithms and strategies that ship with the package need no entry."""
+        """The names of a kind's plug-ins. Built-in algorithms and strategies need no entry."""
         implied = built_in(family) if family in ("algorithms", "strategies") else {}
         return list({**implied, **getattr(self, family)})
 
@@ -254,7 +254,7 @@ def _check_recipe(config: Config, recipe: Recipe, where: str) -> None:
 
 
 def _check_variant(config: Config, variant: Changes, where: str) -> None:
-    """A variant does not say whose it is, so its keys must be those of some plug-in."""
+    """Raise unless a variant's keys are those of some plug-in. It does not say whose."""
     for section, family in SECTIONS.items():
         for key in getattr(variant, section):
             known = _keys_of(config, family)

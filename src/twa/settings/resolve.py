@@ -19,7 +19,7 @@ def plugin(config: Config, family: Family, name: str, changes: Any = None) -> Pl
 
 
 def settings_for(config: Config, split: Split, algorithm: str = "", strategy: str = "") -> Recipe:
-    """The matching recipes in the config's order, then the variants in the name's order."""
+    """A run's settings: the recipes that match, in order, and then its name's variants."""
     names = vars(split) | {"algorithm": bare(algorithm), "strategy": bare(strategy)}
     layers = [
         recipe.model_dump(exclude_unset=True, exclude={"when"})
@@ -57,7 +57,7 @@ def _variant(config: Config, name: str, follows: str) -> dict[str, Any]:
 
 
 def _variant_and_point(config: Config, name: str) -> tuple[Variant, dict[str, Any]]:
-    """`tuned-3` is the variant `tuned`, with the third point of its search."""
+    """A name's variant and trial: `tuned-3` is `tuned` at its search's third point."""
     if name in config.variants:
         # A search itself is planned as its first trial. Its jobs then take the chosen one.
         return config.variants[name], next(iter(config.variants[name].points()), {})

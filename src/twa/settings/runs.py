@@ -42,7 +42,7 @@ def run_spec(config: Config, run: Run, dataset: Plugin, domains: list[str]) -> R
 
 
 def is_trial(config: Config, name: str) -> bool:
-    """Only a search's trials, such as tuned-3, are variants that the config does not list."""
+    """Whether a variant is a search's trial, such as tuned-3, which the config does not list."""
     return any(variant not in config.variants for variant in variants_in(name))
 
 
@@ -76,7 +76,7 @@ def experts_settings(config: Config, run: Run, name: str) -> Experts:
 
 
 def result_spec(config: Config, training: RunSpec, name: str, domains: list[str]) -> ResultSpec:
-    """`name` is the strategy's, with its variants."""
+    """The settings of one strategy on one run. `name` is the strategy's, with its variants."""
     run = training.run
     _, targets = resolve.count_domains(run.split, domains)
     settings = resolve.settings_for(config, run.split, run.algorithm, name)

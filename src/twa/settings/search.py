@@ -25,7 +25,7 @@ class Range(Strict):
         return self
 
     def drawn(self, share: float) -> float:
-        """Whole ends give whole values."""
+        """A random value in the range. It is whole if both ends are."""
         low, high = (math.log(end) if self.log else end for end in (self.low, self.high))
         value = math.exp(low + share * (high - low)) if self.log else low + share * (high - low)
         is_whole = isinstance(self.low, int) and isinstance(self.high, int)

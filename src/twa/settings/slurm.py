@@ -22,7 +22,7 @@ _SET_ELSEWHERE = {
 
 @dataclass(frozen=True)
 class Request:
-    """The fields are Snakemake's names for them."""
+    """What a job asks Slurm for, under Snakemake's names."""
 
     runtime: int
     mem_mb: int
@@ -37,7 +37,7 @@ class Request:
 
 
 class Slurm(Strict):
-    """Each `gpu_` key replaces its plain one in jobs that use a GPU."""
+    """A site's settings. Each `gpu_` key replaces its plain one in jobs that use a GPU."""
 
     cluster: str | None = None
     account: str | None = None
@@ -90,7 +90,7 @@ class Slurm(Strict):
         return _cluster_in(self.extra)
 
     def request(self, resources: Resources, attempt: int = 1) -> Request:
-        """Each retry asks for more time and memory, up to the site's limits."""
+        """One attempt's request. Retries ask for more time and memory, up to the site's limits."""
         megabytes = 1000 * resources.memory_gb * (attempt + 1) / 2
         if self.max_memory_gb:
             megabytes = min(megabytes, 1000 * self.max_memory_gb)

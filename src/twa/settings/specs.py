@@ -107,7 +107,7 @@ class ResultSpec(RunSpec):
 
     @property
     def result(self) -> Result:
-        """The result of `twa` on the training `erm+tuned@twa` is filed as `erm+tuned/twa`."""
+        """Where it is filed: `twa` on the training `erm+tuned@twa` is `erm+tuned/twa`."""
         is_judge = self.run.judge == self.name
         return Result(self.run.judged_by("") if is_judge else self.run, self.name)
 

@@ -16,7 +16,7 @@ from twa.strategies.base import TrainedRun
 def selector_for(
     trained: TrainedRun, members: Sequence[str | Weights], *, blind: bool = False
 ) -> Selector:
-    """A `blind` selector is told that every sample has the time 0."""
+    """Fit a selector for these members. A `blind` one is told that every time is 0."""
     settings, setup = trained.spec.selector, trained.setup
     assert settings, "The strategy's needs() must say selector=True."
     domains = getattr(setup.sources, settings.samples)

@@ -60,7 +60,7 @@ def _installed_build() -> str:
 
 
 def choose_kernels(deterministic: bool) -> None:
-    """A GPU's fastest kernels add in no fixed order. Those of the CPU always repeat."""
+    """Allow the fastest GPU kernels, or only those that repeat. The CPU's always do."""
     if deterministic:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.backends.cudnn.benchmark = not deterministic

@@ -12,7 +12,7 @@ def seed_python_and_numpy(seed: int) -> None:
 
 
 def python_and_numpy_states() -> dict[str, Any]:
-    """As plain values."""
+    """The states of Python's and NumPy's generators, as plain values."""
     kind, keys, *rest = np.random.get_state()
     return {"python": random.getstate(), "numpy": (kind, np.asarray(keys).tolist(), *rest)}
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 
 def given_gpus() -> list[str]:
-    """Their ids, as CUDA_VISIBLE_DEVICES takes them."""
+    """The ids of the GPUs that this job may use, as CUDA_VISIBLE_DEVICES takes them."""
     if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [gpu for gpu in listed.split(",") if gpu not in ("", "-1", "NoDevFiles")]
     return [line[0] for line in _query("uuid")]
 
 
 def slurm_job_that_asked_for_a_gpu() -> str | None:
-    """Its number, if this process is in one. Snakemake drops the variables that would tell."""
+    """The id of this process's Slurm job, if it asked for a GPU. Snakemake hides that."""
     if not (job := os.environ.get("SLURM_JOB_ID")):
         return None
     request = _output(
@@ -32,7 +32,7 @@ class Gpu(NamedTuple):
         return f"a {self.name} with driver {self.driver}"
 
     def torch_build(self) -> str:
-        """CUDA 13 needs a Turing card or later, and driver 580."""
+        """The build of torch for this GPU. CUDA 13 needs Turing or later, and driver 580."""
         is_recent = float(self.capability) >= 7.5 and int(self.driver.partition(".")[0]) >= 580
         return "newest" if is_recent else "cuda12"
 

@@ -25,7 +25,7 @@ class HistoryFile:
         self._written = len(entries)
 
     def update(self, entries: Sequence[Mapping[str, Any]]) -> None:
-        """`entries` are all so far. The first call replaces what an earlier attempt wrote."""
+        """Write the new ones of `entries`. The first call replaces an earlier attempt's."""
         new = entries[self._written :]
         has_new_column = any(key not in self._columns for entry in new for key in entry)
         if has_new_column or not self._path.exists():

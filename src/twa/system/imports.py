@@ -10,7 +10,7 @@ from importlib import import_module
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """For imports, whose million objects last as long as the process: no later pass visits them.
+    """Pause garbage collection during imports, and spare their objects all later passes.
 
     It changes the whole process, so it is for commands, and not for the library.
     """

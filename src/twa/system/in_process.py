@@ -30,7 +30,7 @@ def own_threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def borrowed_gpu() -> Iterator[None]:
-    """A GPU has one generator, so its users take turns, and each puts the state back."""
+    """Use a GPU's one generator in turn with other threads, and put its state back."""
     with _GPU_LOCK:
         state = torch.cuda.get_rng_state()
         try:

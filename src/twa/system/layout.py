@@ -193,7 +193,7 @@ class Run:
 
     @property
     def choice(self) -> str:
-        """That of its search, if its name has one. All seeds share it."""
+        """The path of its search's choice, if its name has a search. All seeds share it."""
         return f"{self.split.folder}/{self.algorithm}/search/{CHOICE}"
 
     @property
@@ -202,7 +202,7 @@ class Run:
         return self.algorithm.partition("@")[2]
 
     def judged_by(self, strategy: str) -> "Run":
-        """An empty name removes the judge."""
+        """The same run with this judge. An empty name removes the judge."""
         algorithm = self.algorithm.partition("@")[0]
         return replace(self, algorithm=f"{algorithm}@{strategy}" if strategy else algorithm)
 
@@ -242,7 +242,7 @@ class Result:
 
     @property
     def choice(self) -> str:
-        """That of its strategy's search, if the strategy's name has one. All seeds share it."""
+        """The path of its strategy's search's choice, if there is one. All seeds share it."""
         return f"{folder_of(self.run.choice)}/{self.strategy.removesuffix(ON_SOURCES)}/{CHOICE}"
 
     @property

@@ -35,7 +35,7 @@ def stage_log(place: Path, stage: str, folder: str) -> Iterator[None]:
 
 
 class Progress:
-    """A line now and then. The bars of jobs that run at once would overwrite each other."""
+    """Logs progress now and then. Bars of jobs that run at once would overwrite each other."""
 
     def __init__(self, total: int, done: int = 0, unit: str = "step") -> None:
         self._total, self._first, self._unit = total, done, unit

@@ -28,5 +28,5 @@ def page_text(template: Path, title: str, **values: Any) -> str:
 
 
 def _embedded(png: bytes) -> str:
-    """For `<img src="{{ picture | png }}">`."""
+    """A picture as a data URL, for `<img src="{{ picture | png }}">`."""
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"

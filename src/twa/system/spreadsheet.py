@@ -18,7 +18,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
 
 
 def csv_of(table: "pd.DataFrame", separator: str = ",") -> str:
-    """Numbers have all their digits."""
+    """The rows as CSV text. Numbers have all their digits."""
     table = table.rename(columns=inert)
     for name in [name for name, kind in table.dtypes.items() if kind.kind == "O"]:
         table[name] = table[name].map({each: _cell(each) for each in table[name].dropna().unique()})
@@ -29,7 +29,7 @@ def csv_of(table: "pd.DataFrame", separator: str = ",") -> str:
 
 
 def _cell(value: Any) -> Any:
-    """A lone sign is no formula, and is a common label."""
+    """A value as a CSV cell. A lone sign is no formula, and is a common label."""
     return value if value in ("+", "-", "=", "@") else inert(value)
 
 

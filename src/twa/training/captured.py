@@ -23,7 +23,7 @@ _WARM_UP = 3
 
 
 def hindrance(algorithm: Algorithm, batch_loader: BatchLoader, device: torch.device) -> str | None:
-    """A replay runs no Python, so the update must do the same at every step."""
+    """Why a step cannot be captured, if it cannot. A replay runs no Python."""
     if not vars(type(algorithm)).get("allows_capture"):
         return "the algorithm does not allow it"
     if device.type not in CudaGraph.devices:
@@ -47,7 +47,7 @@ class CudaGraph:
         return loss
 
     def capture(self, work: Callable[[], Tensor]) -> Callable[[], Tensor]:
-        """Nothing is computed until the result is called."""
+        """Record a function as a CUDA graph. Nothing is computed until the result is called."""
         graph = torch.cuda.CUDAGraph()
         # The thread that writes checkpoints must not count as a fault of the capture.
         capturing = torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local")
@@ -63,7 +63,7 @@ class CudaGraph:
 
 
 class CapturedStep:
-    """For one phase. All that changes between steps is copied into tensors that stay in place."""
+    """One phase's step as a CUDA graph. What changes is copied into tensors that stay in place."""
 
     def __init__(
         self,

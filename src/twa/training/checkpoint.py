@@ -58,7 +58,7 @@ class Checkpoint:
         return self.stop_asked or time.monotonic() - self._saved >= self._interval
 
     def save(self, state: dict[str, Any]) -> None:
-        """It is written while training goes on, and whole once `guarding` ends."""
+        """Write a checkpoint while training goes on. It is whole once `guarding` ends."""
         self._wait()
         whole = {"fingerprint": self._fingerprint, "state": state}
         self._writing = self._thread.submit(tensors.writer(self.path, whole, self._is_on_cpu))

@@ -55,7 +55,7 @@ class FineTuning(Algorithm):
         ]
 
     def optimizers(self, phase: Phase) -> Sequence[Optimizer]:
-        """A layer with few inputs has large weights, which a short fine-tuning barely turns."""
+        """An optimiser with a higher rate for layers of few inputs, whose weights are large."""
         groups: dict[float, list[Tensor]] = {}
         for weights in self.parameters():
             inputs = max(1, math.prod(weights.shape[1:]))  # A table may have no column for it.

@@ -26,7 +26,7 @@ from twa.system.runtime import Runtime
 
 
 class Setup:
-    """`data` is by default the run's store on disk, with its file of held-out rows.
+    """A run's data, batches and objective. `data` is by default its store on disk.
 
     The scales of columns and labels are learnt, unless the `facts` of a training give them.
     """
@@ -77,7 +77,7 @@ class Setup:
     def _learn_objective(
         self, facts: Mapping[str, Any] | None
     ) -> tuple[Objective, dict[str, float]]:
-        """And for an amount on a linear scale, its deviation as a share of its mean."""
+        """The objective, and for an amount on a linear scale its deviation over its mean."""
         if self.sources.store.classes:
             return Classification(), {}
         objective = Regression.of(self.sources.store.labels[np.concatenate(self.sources.training)])

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class TermMeans:
-    """The sums stay on the device, so only `take` waits for it."""
+    """Running means of the loss's terms. They stay on the device, so only `take` waits."""
 
     def __init__(self) -> None:
         self._sums: dict[str, Tensor] = {}

@@ -20,7 +20,7 @@ class Valley:
 
 
 def find_valley(losses: Sequence[float], converge: int, tolerance: int, ratio: float) -> Valley:
-    """`losses[i]` is the validation loss at the end of segment i."""
+    """SWAD's flat valley. `losses[i]` is the validation loss at the end of segment i."""
     windows = range(len(losses) - converge + 1)
     start = next((i for i in windows if losses[i] <= min(losses[i : i + converge])), None)
     if start is None:

@@ -81,7 +81,7 @@ def members(
 
 
 def is_gzip(file: Path) -> bool:
-    """By its content: some browsers unpack a download and keep its name."""
+    """Whether a file's content is gzip. Some browsers unpack a download and keep its name."""
     with file.open("rb") as content:
         return content.read(2) == b"\x1f\x8b"
 

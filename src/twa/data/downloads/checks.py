@@ -44,7 +44,7 @@ def verify(
 
 
 def _is_published(file: Path, download: Download, sha256: str, accepted: str | None) -> bool:
-    """False for the file that the user accepted in its place. Any other is refused."""
+    """Whether it is the published file or the one that the user accepted. Else raises."""
     assert download.checksum
     algorithm = download.checksum.partition(":")[0]
     found = sha256

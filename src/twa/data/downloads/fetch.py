@@ -40,7 +40,7 @@ def run(spec: FetchSpec, runtime: Runtime) -> None:
 
 
 def obtain_all(spec: FetchSpec, runtime: Runtime) -> list[Found]:
-    """Goes on after a failure, so that one message lists all that is still needed."""
+    """Download all files. One message then lists every one that failed."""
     files, failures = [], []
     for download in spec.plugin.declared().downloads():
         try:
@@ -79,7 +79,7 @@ def obtain(download: Download, runtime: Runtime, accepted: Mapping[str, str]) ->
 def _addresses(
     download: Download, mirrors: Mapping[str, Sequence[str]]
 ) -> Iterator[tuple[Download, str]]:
-    """A source's mirrors replace its published addresses."""
+    """The addresses to try: a source's mirrors if it has any, else the published ones."""
     for form in download.forms:
         source, _, name = form.path.partition("/")
         if source not in mirrors:
@@ -177,7 +177,7 @@ def _checked_in_place(form: Download, runtime: Runtime, accepted: Mapping[str, s
 
 
 def _record_of(file: Path) -> Path:
-    """Where no checksum is known, that of the first download is kept, as sha256sum writes it."""
+    """The file that keeps a first download's checksum, where none is published."""
     return file.with_name(f"{file.name}.sha256")
 
 

@@ -43,7 +43,7 @@ def _from_server(url: str, scratch: Path, size: int | None) -> Path:
 
 
 def _continued(url: str, folder: Path, size: int | None) -> Path | None:
-    """None if the server refuses to continue a part."""
+    """Download the rest of a part. Returns None if the server refuses to continue."""
     file = folder / "file"
     options: dict[str, Any] = {"quiet": True, "use_cookies": False, "progress": _reporter(size)}
     try:
@@ -110,7 +110,7 @@ def _member_of_whole_archive(address: str, member: str, scratch: Path) -> bytes 
 
 
 def _member_of(archive: Path | IO[bytes], member: str) -> bytes | None:
-    """In whichever folder of the archive it is."""
+    """The member of this name, in whichever folder of the archive it is."""
     with zipfile.ZipFile(archive) as opened:
         for name in opened.namelist():
             if f"/{name}".endswith(f"/{member}"):

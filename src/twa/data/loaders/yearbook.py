@@ -45,7 +45,7 @@ def read(settings: Settings, runtime: Runtime) -> Dataset:
 
 
 def _grey(images: Any, file: Path) -> NDArray[np.uint8]:
-    """The pickle has three equal channels in [0, 1]. The HDF5 copy has bytes, and one or none."""
+    """Grey bytes. The pickle has three equal channels in [0, 1]; the HDF5 one or none."""
     images = np.asarray(images)
     if images.shape[1:] in ((32, 32, 3), (32, 32, 1)):
         images = images[..., 0]

@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 class Attributes:
-    """Saves those that have changed since this was made, and puts them back."""
+    """A trainer's attributes: saves those that have changed since, and puts them back."""
 
     def __init__(self, algorithm: Algorithm, device: torch.device) -> None:
         self._algorithm, self._device = algorithm, device
@@ -39,7 +39,7 @@ class Attributes:
         self._at_start = self._digests()
 
     def state_dict(self) -> dict[str, dict[str, Any]]:
-        """One that cannot be saved has only its digest, by which `lost` can tell."""
+        """The changed attributes. One that cannot be saved has only its digest, for `lost`."""
         changed: dict[str, dict[str, Any]] = {}
         places, first_names = self._places(), dict[int, str]()
         for name, now in self._digests().items():
@@ -70,7 +70,7 @@ class Attributes:
                 restored[name] = _put(owners[owner], attribute, restored[name])
 
     def restore_inner_states(self, saved: dict[str, dict[str, Any]]) -> None:
-        """Into generators, schedulers and the like, which must exist by now."""
+        """Restore the states of generators, schedulers and the like, which must exist by now."""
         for name, place in self._places().items():
             if "inner" in saved.get(name, {}) and values.inner_state(place.value) is not None:
                 state = values.unpacked(saved[name]["inner"], self._device)
@@ -154,7 +154,7 @@ def _modules_of(trainer: type) -> dict[str, ModuleType]:
 
 
 def _put(owner: Any, attribute: str, value: Any) -> Any:
-    """Returns what the attribute then holds. A container is refilled, since others may hold it."""
+    """Set an attribute and return its value. A container is refilled, as others may hold it."""
     held = getattr(owner, attribute, None)
     is_same_kind = type(held) is type(value)
     if not is_same_kind or not isinstance(held, list | deque | dict | set):

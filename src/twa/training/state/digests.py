@@ -30,7 +30,7 @@ STATELESS = (
 
 
 def digest(value: Any, names: Mapping[int, str]) -> str:
-    """Objects whose id is in `names` count by that name, and not by their content."""
+    """A hash of a value. Objects whose id is in `names` count by that name, not by content."""
     return hashlib.sha256(repr(_described(value, dict(names))).encode()).hexdigest()
 
 

@@ -14,7 +14,7 @@ from twa.training.state.values import load_optimizer
 
 
 class TrainerState:
-    """Make it before the first phase begins."""
+    """What a checkpoint keeps of a trainer. Make it before the first phase begins."""
 
     def __init__(self, algorithm: Algorithm, device: torch.device) -> None:
         self._algorithm, self._device = algorithm, device
@@ -38,7 +38,7 @@ class TrainerState:
         }
 
     def restore(self, saved: dict[str, Any], phase: Phase) -> Sequence[Optimizer]:
-        """Returns the phase's optimisers."""
+        """Load a saved state, and return the phase's optimisers."""
         algorithm, attributes = self._algorithm, saved["attributes"]
         self._restore_weights(saved["algorithm"])
         for name, learns in saved["learns"].items():

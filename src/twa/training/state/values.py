@@ -48,7 +48,7 @@ def packed(value: Any) -> Any:
 
 
 def unpacked(tree: Any, device: torch.device) -> Any:
-    """Tensors that were not on the CPU go to `device`."""
+    """A value from its saved form. Tensors that were not on the CPU go to `device`."""
     match tree:
         case ["tensor", tensor, is_cpu, is_channels_last, learns]:
             order = torch.channels_last if is_channels_last else torch.contiguous_format
@@ -72,7 +72,7 @@ def unpacked(tree: Any, device: torch.device) -> Any:
 
 
 def inner_state(value: Any) -> Any:
-    """Of a generator, an optimiser or the like, which can be put back into it. Else None."""
+    """The restorable state of a generator, an optimiser or the like. Else None."""
     match value:
         case np.random.Generator():
             return value.bit_generator.state
