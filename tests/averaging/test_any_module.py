@@ -195,7 +195,7 @@ def test_state_that_cannot_be_saved_is_named_before_training_and_still_averages(
     [
         ([0.0, 0.7], "whole class numbers, but one is 0.7"),
         ([0.0, torch.nan], "one is nan"),
-        ([[0, 1], [1, 0]], "4 labels for 2 samples"),
+        ([[0, 1], [1, 0]], r"shape \(2, 2\) are no classes"),
     ],
 )
 def test_labels_that_are_not_class_numbers_are_refused(labels, message):

@@ -3,7 +3,6 @@
 The features are held near those of the pretrained network. The loss may be negative.
 """
 
-import copy
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,6 +14,7 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from twa.algorithms.base import OnBackbone, Phase, Task
+from twa.averaging.weights import clone
 from twa.data.batches import Batch
 from twa.models.base import Network
 from twa.settings.base import AlgorithmSettings, Kind, ModelSettings, NonNegative, Positive
@@ -40,7 +40,8 @@ class Trainer(OnBackbone):
 
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)
-        self.oracle = copy.deepcopy(self.model).requires_grad_(False).eval()
+        self.oracle = clone(self.model).requires_grad_(False)
+        self.oracle.eval()
         start = math.log(math.expm1(_FIRST_VARIANCE - _LEAST_VARIANCE))
         self.raw_variances = nn.ParameterList(
             torch.full((channels,), start) for channels in self._channels()

@@ -1,6 +1,7 @@
 """Calling models whose inputs are tensors, tuples or dicts, and whose outputs may be objects."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -68,6 +69,19 @@ def moved_to(model: nn.Module, inputs: Any) -> Any:
     if _is_arguments(inputs):
         return tuple(moved_to(model, part) for part in inputs)
     return inputs.to(device_of(model)) if isinstance(inputs, Tensor) else inputs
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Leave the caller's autocast and inference mode, which are meant for the model's passes."""
+    has_grad = torch.is_grad_enabled()
+    with (
+        torch.inference_mode(False),
+        torch.set_grad_enabled(has_grad),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+    ):
+        yield
 
 
 def as_times(times: Any) -> Tensor:

@@ -9,10 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from twa.averaging.calling import plain_torch
 from twa.averaging.derived import rederive
 from twa.averaging.weights import Weights, identity, is_same, rekey, versioned
 
 
+@plain_torch()
 def average(
     state_dicts: Sequence[Mapping[str, Any]],
     coefficients: Sequence[float] | Tensor | None = None,

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from twa.averaging.calling import Forward, as_times, call, logits_of, moved_to
+from twa.averaging.calling import Forward, as_times, call, logits_of, moved_to, plain_torch
 from twa.averaging.randomness import drawing_from
 from twa.averaging.weights import deployed_copies
 from twa.scores.objectives import Classification
@@ -37,6 +37,7 @@ class Selector(nn.Module):
         nn.init.zeros_(self.scores.weight)
         nn.init.zeros_(self.scores.bias)
 
+    @plain_torch()
     def forward(self, times: Tensor | Sequence[float] | float) -> Tensor:
         """One row of coefficients for each time."""
         first, last = self.span.tolist()
@@ -64,16 +65,16 @@ def fit_selector(
 
     `batches` yields `(inputs, times, labels)` of training samples, augmented as in training. It
     is read once, since each snapshot's logits are computed once. `model` is left untouched.
-    For anything but classes, give the `loss` of outputs and labels.
+    For anything but classes, give the `loss` of outputs and labels, each in its own shape.
     """
     logits, times, labels = _snapshot_logits(model, snapshots, batches, forward)
     if loss is None:
         loss, (logits, labels) = Classification().loss, _as_classes(logits, labels)
     span = (times.min().item(), times.max().item())
-    with drawing_from(torch.Generator().manual_seed(seed)):
-        selector = Selector(len(snapshots), span=span, time2vec=time2vec, hidden=hidden)
-        rows_by_step = torch.randint(len(labels), (steps, batch_size))
-    with torch.enable_grad():
+    with plain_torch(), torch.enable_grad():
+        with drawing_from(torch.Generator().manual_seed(seed)):
+            selector = Selector(len(snapshots), span=span, time2vec=time2vec, hidden=hidden)
+            rows_by_step = torch.randint(len(labels), (steps, batch_size))
         optimizer = torch.optim.Adam(selector.parameters(), lr=lr, fused=True)
         for rows in rows_by_step:
             mixed = torch.einsum("nk,nk...->n...", selector(times[rows]), logits[rows])
@@ -98,7 +99,7 @@ def _snapshot_logits(
     for batch in batches:
         if not isinstance(batch, tuple | list) or len(batch) != 3:
             raise ValueError("Each batch must be (inputs, times, labels).")
-        labels = torch.as_tensor(batch[2]).flatten().cpu()
+        labels = torch.atleast_1d(torch.as_tensor(batch[2])).cpu()
         times = as_times(batch[1])
         if len(times) not in (1, len(labels)):
             raise ValueError(f"A batch has {len(times)} times for {len(labels)} labels.")
@@ -117,6 +118,9 @@ def _snapshot_logits(
 
 
 def _as_classes(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    if labels.numel() != len(labels):
+        raise ValueError(f"Labels of the shape {tuple(labels.shape)} are no classes. Give a loss.")
+    labels = labels.flatten()
     if (is_cut := labels != labels.long()).any():
         raise ValueError(f"Labels must be whole class numbers, but one is {labels[is_cut][0]:g}.")
     if logits.ndim == 2 or logits.shape[2] == 1:  # One logit stands for two classes.

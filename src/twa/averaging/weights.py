@@ -2,12 +2,14 @@
 
 import copy
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from twa.averaging.calling import plain_torch
+from twa.averaging.copying import independent_copy
 from twa.averaging.derived import refresh
 
 Weights = dict[str, Any]
@@ -22,26 +24,10 @@ def unwrap(model: nn.Module) -> nn.Module:
     return model
 
 
+@torch.inference_mode(False)  # Or the copy could be loaded only in that mode.
 def clone(model: nn.Module) -> nn.Module:
     """An independent copy of the bare module."""
-    bare = unwrap(model)
-    # deepcopy refuses tensors that are part of a graph, such as weight_norm's cached weight.
-    cached = {
-        id(tensor): tensor.detach().clone()
-        for module in bare.modules()
-        for tensor in _tensors_in(vars(module))
-        if not tensor.is_leaf
-    }
-    return copy.deepcopy(bare, cached)
-
-
-def _tensors_in(value: Any) -> Iterator[Tensor]:
-    """A module's tensors, also those in containers, such as an LSTM's list of weights."""
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _tensors_in(item)
+    return independent_copy(unwrap(model))
 
 
 def snapshot(model: nn.Module) -> Weights:
@@ -102,7 +88,12 @@ def restore(model: nn.Module, weights: Mapping[str, Any]) -> nn.Module:
 
 def deploy(model: nn.Module, weights: Mapping[str, Any]) -> nn.Module:
     """Load weights and enter evaluation mode, on which a layer may merge or cache them."""
-    refresh(restore(model.train(), weights).eval())
+    with plain_torch():
+        model.train()  # An override may return nothing, so these are not chained.
+        restore(model, weights)
+        model.eval()
+        refresh(model)
+    torch.clear_autocast_cache()  # It holds the earlier weights in 16 bits.
     return model
 
 

@@ -26,7 +26,9 @@ def folded(model: nn.Module) -> nn.Module:
     parts: dict[int, Any] = {id(t): t for t in chain(model.parameters(), model.buffers())}
     for layer, norm in pairs:
         parts |= {id(layer): _Folded(layer, norm), id(norm): nn.Identity()}
-    return copy.deepcopy(model, parts).eval()
+    result = copy.deepcopy(model, parts)
+    result.eval()
+    return result
 
 
 def _pairs(model: nn.Module) -> Iterator[tuple[nn.Conv2d | OnePixel, nn.BatchNorm2d]]:

@@ -22,7 +22,8 @@ class Anchor:
         size = setup.task.training.batch_size(len(setup.sources))
         drawn = np.random.default_rng(setup.spec.run.seed).choice(rows, size)
         batch = setup.batch_loader.batch(drawn)
-        loss = setup.task.objective.loss(model.eval()(batch.x, batch.t), batch.y)
+        model.eval()
+        loss = setup.task.objective.loss(model(batch.x, batch.t), batch.y)
         gradients = torch.autograd.grad(loss, self._live, materialize_grads=True)
         self._importance = []
         for name, start, gradient in zip(named, self._start, gradients, strict=True):

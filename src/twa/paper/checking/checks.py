@@ -53,7 +53,8 @@ def has_right_shapes(subject: Subject, call_isolated: Caller) -> str:
 
 @torch.no_grad()
 def _check_outputs(trainer: Algorithm, setup: Setup) -> None:
-    model = trainer.model.eval()
+    model = trainer.model
+    model.eval()
     for count in 5, 1:
         batch = setup.batch_loader.batch(np.asarray(setup.sources.training[-1][:count]))
         if isinstance(model, Network):
@@ -68,7 +69,8 @@ def _check_loss(trainer: Algorithm, setup: Setup) -> None:
     phase = next(phase for phase in trainer.phases() if phase.steps)
     order = Order(phase, setup.sources.training, [0])
     batch = setup.batch_loader.batch(order.rows(0), order.groups)
-    trainer.train().begin(phase)
+    trainer.train()
+    trainer.begin(phase)
     if type(trainer).update is Algorithm.update:
         loss = trainer.loss(batch)
     else:

@@ -44,7 +44,8 @@ def loss_changes(
     model in turn, so memory does not grow with the data. Buffers are not perturbed.
     """
     centre = list(model.parameters())
-    perturbed = clone(model).eval()
+    perturbed = clone(model)
+    perturbed.eval()
     parameters = list(perturbed.parameters())
 
     def total_at(batch: B, direction: Direction, radius: float) -> Tensor:
