@@ -29,11 +29,14 @@ from twa.fit.report.drift import (
 from twa.fit.report.metrics import LabelledRows, positive_class_of
 from twa.fit.report.record import Record
 from twa.fit.report.refit_advice import ScoredModel
+from twa.fit.report.refit_gain import Inputs
 from twa.fit.report.report import Report
 from twa.fit.report.score_report import score_report
 from twa.fit.trees.features import Rows
 
 _MAX_DRIFT_ROWS, _MAX_CELLS = 20_000, 4_000_000
+_CORRECTED = ("number", "category")
+"""The columns by which a refit's gain is estimated. The time is none: it will not recur."""
 
 
 def record_in(model: FittedModel) -> Record | None:
@@ -171,7 +174,20 @@ class _NewRows:
             None if None in constant else self._for_all_classes(model, np.array([constant]))[0],
             ranked(drifts, record.importance if record else {}),
             others,
+            self._labelled_inputs(model, instants),
         )
+
+    def _labelled_inputs(self, model: FittedModel, instants: Floats) -> Inputs | None:
+        card = model.card
+        places = [place for place, each in enumerate(card.columns) if each["kind"] in _CORRECTED]
+        if not places or not len(self.rows):
+            return None
+        cells = TableCells(self.table.with_gaps(card.gaps), self.reading.decimal)
+        values = model.schema.samples(cells, instants, [])[self.positions][:, places]
+        kinds = [card.columns[place]["kind"] for place in places]
+        categories = [index for index, kind in enumerate(kinds) if kind == "category"]
+        values[:, categories] += 1  # An unknown value has the code -1.
+        return Inputs(values, categories)
 
     def _inputs(self, model: FittedModel, rows: Indices, instants: Floats) -> dict[str, Values]:
         card = model.card

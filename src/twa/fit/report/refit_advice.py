@@ -9,11 +9,12 @@ import numpy as np
 from twa.fit.columns.times import time_text
 from twa.fit.reading.table import Floats, Mask, counted
 from twa.fit.report import metrics
-from twa.fit.report.ageing import age_bands, decay_onset, level_in
+from twa.fit.report.ageing import age_bands, decay_onset
 from twa.fit.report.drift import Drift
 from twa.fit.report.metrics import LabelledRows
 from twa.fit.report.noise import ErrorLevel, PairedTest
 from twa.fit.report.record import Record
+from twa.fit.report.refit_gain import Inputs, RefitGain, refit_gain
 from twa.fit.report.verdicts import error_name, on_drift, on_intervals
 from twa.fit.report.wording import Conclusion, compared
 
@@ -39,6 +40,8 @@ class ScoredModel:
     """The columns' drifts, most urgent first."""
     other_drifts: list[Drift]
     """The drifts of the labels and of the predictions."""
+    inputs: Inputs | None = None
+    """The columns of `rows`. Text and photos have none."""
 
     @property
     def is_new(self) -> Mask:
@@ -75,35 +78,61 @@ class ScoredModel:
         if test.is_worse:
             headline = f"Refit {self.name}, and do not use it: it is worse than a constant guess."
             return True, Conclusion(headline, evidence, "bad")
+        gain, start = self._refit_gain()
+        if gain.is_large:
+            since = time_text(rows.instants[start], self.time_format)
+            evidence += (
+                f" {f'From {since} on, c' if start else 'C'}orrected with what other new rows "
+                f"teach, it is {compared(gain.test.ours, gain.test.theirs)}."
+            )
+            if not gain.is_clear:
+                return self._cannot_tell(f"{evidence} That could be chance. Score it on more rows.")
+            return True, Conclusion(f"Refit {self.name}: it would do better.", evidence, "bad")
         if self.record:
-            return self._against_promise(self.record.promise, test, evidence)
+            return self._against_promise(self.record.promise, test, gain, evidence)
         if test.is_better:
             headline = f"Keep {self.name}, as far as can be told: it beats a constant guess."
             return False, Conclusion(headline, f"{evidence} {_NO_PROMISE}", "good")
         return self._cannot_tell(f"{evidence} That could be chance. {_NO_PROMISE}")
 
-    def _against_promise(
-        self, promise: ErrorLevel, test: PairedTest, evidence: str
-    ) -> tuple[bool | None, Conclusion]:
+    def _refit_gain(self) -> tuple[RefitGain, int]:
+        """The gain on all new rows or, if only that is clear, on the latest; and their start."""
         rows, outputs = self.new
-        if worse := decay_onset(promise, rows, outputs, age_bands(rows)):
-            if worse.start:
-                since = time_text(rows.instants[worse.start], self.time_format)
-                rise = compared(level_in(rows, outputs, worse).error.value, promise.error.value)
-                evidence += f" From {since} on, it is {rise}."
-            return True, Conclusion(
-                f"Refit {self.name}: it is worse than promised.", evidence, "bad"
-            )
+        inputs = self.inputs and self.inputs.only(self.is_new)
+        whole, bands = refit_gain(rows, outputs, inputs), age_bands(rows)
+        onset = self.record and decay_onset(self.record.promise, rows, outputs, bands)
+        latest = onset or slice(bands[2 * len(bands) // 3].start, len(rows))
+        if latest.start and rows.only(latest).are_enough:
+            late = refit_gain(rows.only(latest), outputs[latest], inputs and inputs.only(latest))
+            if late.is_clear and (onset or not whole.is_clear):
+                return late, latest.start
+        return whole, 0
+
+    def _against_promise(
+        self, promise: ErrorLevel, test: PairedTest, gain: RefitGain, evidence: str
+    ) -> tuple[bool | None, Conclusion]:
+        """The verdict on a model that no correction improved."""
+        rows, outputs = self.new
         level = ErrorLevel.of(rows, outputs)
-        if level.seems_worse_than(promise):
-            return self._cannot_tell(f"{evidence} That could be chance. Score it on more rows.")
+        losses = np.sort(rows.weights * rows.losses(outputs))[::-1]
+        worst = 1 + len(rows) // 100
+        if level.seems_worse_than(promise) and losses[:worst].sum() > losses.sum() / 2:
+            return self._cannot_tell(
+                f"{evidence} Most of that comes from at most {counted(worst, 'row')}, which "
+                "nothing was found to explain. Check those labels."
+            )
+        if level.seems_worse_than(promise) and not gain.saw_inputs:
+            return self._cannot_tell(
+                f"{evidence} That may be noise in the labels, or a change that only a refit would "
+                "find. Refit it, and score both models on later rows."
+            )
         if not test.is_better:
-            doubt = "It is no worse than promised, but its lead on the guess could be chance."
+            doubt = "Its lead on the guess could be chance."
             if test.ours >= test.theirs:
-                doubt = "It is no worse than promised, but it has no lead on the guess."
+                doubt = "It has no lead on the guess."
             return self._cannot_tell(f"{evidence} {doubt}")
         if level.error.value > (1 + promise.tolerance) * promise.error.value:
-            evidence += " These labels vary that much more, which a refit would not mend."
+            evidence += " No correction was worth much, so a refit is unlikely to mend that."
         return False, Conclusion(f"Keep {self.name}: no refit is due.", evidence, "good")
 
     def _cannot_tell(self, evidence: str) -> tuple[None, Conclusion]:
