@@ -77,7 +77,9 @@ def _test(unpruned: Predictor, interval: Interval | None, study: Study) -> Holdo
         labelled,
         {MODEL: outputs, **_baselines(unpruned, test)},
         trained_until=end,
-        validation=ErrorLevel.of(predictor.labelled(valid), predictor.outputs(valid)),
+        validation=ErrorLevel.of(
+            predictor.labelled(valid), predictor.without(valid).outputs(valid)
+        ),
         importance=importance,
         drifts=drift.ranked(drifts, importance),
         label_drift=drift.drift_of_labels(train_labels, labelled),

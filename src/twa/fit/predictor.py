@@ -9,20 +9,23 @@ import torch
 from twa.averaging.model import TimeAveragedModel
 from twa.data.store import Store
 from twa.fit.columns.inputs import TreeInputs
-from twa.fit.ensembling import columns_of, stored_rows
+from twa.fit.ensembling import columns_of, stored_rows, training_set
 from twa.fit.model import FittedModel
 from twa.fit.reading.description import Roles
 from twa.fit.reading.table import Floats, Indices, drawn_positions
 from twa.fit.report import drift
+from twa.fit.report.calendar import calendar_columns
 from twa.fit.report.drift import Values
 from twa.fit.report.metrics import LabelledRows, positive_class_of
 from twa.fit.trees.ensemble import Ensemble
 from twa.fit.trees.features import Rows
+from twa.fit.trees.members import fit_effects
 from twa.strategies.base import Mixture, TrainedRun
 
 _BATCH_SIZE = {"features": 4096, "text": 128, "images": 64}
 _MAX_ROWS = {"features": 250_000, "text": 50_000, "images": 5_000}
 _MAX_OUTPUTS, _MAX_CELLS = 4_000_000, 4_000_000
+_CALENDAR_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,35 @@ class Predictor:
         )
 
     def inputs(self, rows: Indices, roles: Roles) -> dict[str, Values]:
-        """Each column's values in a sample of the rows, for measuring drift."""
+        """Each column's values in a sample of the rows, for drift. The calendar's have none."""
         if roles.image:
             return {}
         rows = self.sample(rows, min(20_000, _MAX_CELLS // int(np.prod(self.store.shape.sample))))
         if roles.text:
             return drift.text_lengths(roles.text, self.store.texts(rows))
-        return drift.column_values(columns_of(self.trained), self.cells(rows))
+        values = drift.column_values(columns_of(self.trained), self.cells(rows))
+        return {name: each for name, each in values.items() if name not in self._calendar_columns}
+
+    @cached_property
+    def _calendar_columns(self) -> list[str]:
+        columns = columns_of(self.trained)
+        cells = self.cells(self.sample(np.arange(len(self.store.labels)), _CALENDAR_ROWS))
+        are_dates = any(column["kind"] == "cycle" for column in columns)
+        return calendar_columns(drift.column_values(columns, cells), cells.instants, are_dates)
+
+    def without(self, unseen: Indices) -> "Predictor":
+        """The same predictor, but with effects that have not learnt from these validation rows.
+
+        The network and the trees are not fitted on them. The effects of words and of large
+        categories are, and would flatter the error there.
+        """
+        if not (self.ensemble and self.ensemble.effects):
+            return self
+        rows, link = np.setdiff1d(self.train_rows, unseen), self.ensemble.link
+        network = self.network(rows)
+        train = training_set(self.trained, self.store, self.tree_inputs, rows, link, network)
+        effects, _ = fit_effects(self.ensemble.columns, train, link)
+        return replace(self, ensemble=replace(self.ensemble, effects=effects))
 
     def cells(self, rows: Indices) -> Rows:
         return stored_rows(self.store, self.tree_inputs, rows)

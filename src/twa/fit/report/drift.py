@@ -1,7 +1,7 @@
 """Drift: how far the distribution of a column, the labels or the predictions has moved."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import chdtrc, erf
@@ -14,8 +14,9 @@ from twa.fit.trees.features import Rows
 
 _BINS, _MAX_CATEGORIES = 10, 30
 _MIN_SIZE, _MAX_P_VALUE = 0.1, 1e-4
-_MIN_IMPORTANCE = 0.05
-"""A floor, so that a large drift still shows in a column that seems not to matter."""
+_LENGTH = " (its length)"
+_IDLE = 0.01
+"""The rise in error, when a column is shuffled, below which it does not matter."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Drift:
     is_clear: bool
     change: str
     """The largest change, in words."""
+    is_idle: bool = False
+    """Whether the model is known to do as well with this column shuffled."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ def column_values(columns: Sequence[ColumnFacts], rows: Rows) -> dict[str, Value
 
 
 def text_lengths(name: str, texts: Iterable[str]) -> dict[str, Values]:
-    return {f"{name} (its length)": Values(np.array([len(text) for text in texts], np.float64))}
+    return {name + _LENGTH: Values(np.array([len(text) for text in texts], np.float64))}
 
 
 def label_values(rows: LabelledRows) -> Values:
@@ -160,14 +163,17 @@ def _names_by_code(column: ColumnFacts) -> dict[int, str]:
 
 
 def ranked(drifts: Iterable[Drift], importance: Mapping[str, float]) -> list[Drift]:
-    """The drifts by urgency: clear ones first, then by size and the column's importance."""
-    total = sum(max(0.0, each) for each in importance.values()) or 1.0
+    """The drifts by urgency: clear ones first, idle ones last, then by size times importance."""
 
-    def urgency(drift: Drift) -> tuple[bool, float]:
-        share = max(0.0, importance.get(drift.name, 0.0)) / total
-        return drift.is_clear, drift.size * (share + _MIN_IMPORTANCE)
+    def urgency(drift: Drift) -> tuple[bool, bool, float]:
+        weight = max(importance.get(drift.name, 0.0), _IDLE)
+        return drift.is_clear, not drift.is_idle, drift.size * weight
 
-    return sorted(drifts, key=urgency, reverse=True)
+    def is_idle(drift: Drift) -> bool:
+        return importance.get(drift.name.removesuffix(_LENGTH), 1) < _IDLE
+
+    marked = [replace(each, is_idle=is_idle(each)) for each in drifts]
+    return sorted(marked, key=urgency, reverse=True)
 
 
 def _quantiles(values: Values) -> list[float]:

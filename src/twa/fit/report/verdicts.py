@@ -152,17 +152,26 @@ def on_intervals(scores: dict[str, float]) -> Conclusion | None:
 def on_drift(columns: Sequence[Drift], others: Sequence[Drift]) -> Conclusion | None:
     """The verdict on drift. `others` are the drifts of the labels and the predictions."""
     moved, also = ([each for each in drifts if each.is_clear] for drifts in (columns, others))
+    idle = [quoted(each.name) for each in moved if each.is_idle]
+    moved = [each for each in moved if not each.is_idle]
     sentences = [f"In {quoted(each.name)}, {each.change}." for each in moved[:_MAX_NAMED]]
     if more := moved[_MAX_NAMED:]:
         sentences.append(f"{counted(len(more), 'other column')} drifted too.")
     sentences += [f"In {each.name}, {each.change}." for each in also]
+    if idle:
+        names = ", ".join(idle[:_MAX_NAMED]) + (" and others" if idle[_MAX_NAMED:] else "")
+        sentences.append(f"There is drift in {names}, on which the model hardly relies.")
     if moved:
         sentences[0] = f"There, {moved[0].change}."
-        lead = "The drift that matters most is in" if moved[1:] else "One column has drifted:"
+        lead = (
+            "The drift that matters most is in" if moved[1:] or idle else "One column has drifted:"
+        )
         return Conclusion(f"{lead} {quoted(moved[0].name)}.", " ".join(sentences))
     if also:
         names = " and ".join(each.name for each in also)
         return Conclusion(f"{names.capitalize()} have drifted.", " ".join(sentences))
+    if idle:
+        return Conclusion("No column that matters has drifted.", " ".join(sentences))
     inputs = ["the columns"] if columns[1:] else [quoted(each.name) for each in columns]
     watched = [*inputs, *(each.name for each in others)]
     listed = " or ".join(filter(None, [", ".join(watched[:-1]), *watched[-1:]]))

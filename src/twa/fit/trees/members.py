@@ -42,7 +42,7 @@ def fit_members(
     seed: int,
 ) -> Ensemble:
     """An ensemble without shares. `horizon` is how far past its rows it will be used."""
-    effects, out_of_fold_effects = _fit_effects(columns, data, link)
+    effects, out_of_fold_effects = fit_effects(columns, data, link)
     history = None
     if any(column.get("is_series") for column in columns):
         keys = series_keys(columns, data.rows.raw)
@@ -73,7 +73,7 @@ def fit_members(
     return replace(ensemble, forests=forests)
 
 
-def _fit_effects(
+def fit_effects(
     columns: Sequence[ColumnFacts], data: TrainingSet, link: Link
 ) -> tuple[list[Effect], list[Floats]]:
     """The effects, and their out-of-fold values. Each is fitted on what the earlier ones miss.
