@@ -149,7 +149,11 @@ def _as_numbers(rows: DatedRows, name: str, decimal: str | None) -> _Candidate |
         exclusion = _ID
     origin = _origin(known, rows.instants[is_known])
     facts = {"name": name, "kind": "number", "unit": unit, "decimal": mark, "origin": origin}
-    facts["range"] = [float(different[0]), float(different[-1])]  # Only for warnings.
+    facts |= {  # Only for warnings.
+        "range": [float(different[0]), float(different[-1])],
+        "gap_share": float(1 - is_known.mean()),
+        "magnitude": float(np.median(np.abs(known[known != 0]))) if known.any() else 0.0,
+    }
     if time_type := table.time_type(name):
         facts["time_type"] = time_type
     notes = [f"{note} --category keeps them." for note in words_among(table, name, values)]
@@ -218,7 +222,9 @@ def _as_categories(table: Table, name: str) -> _Candidate:
         is_prose = np.mean([text.count(" ") for text in sample]) >= 2
         exclusion = cause or (_PROSE if is_prose else _ID)
     notes = [f"The column '{name}' is a category: {cause}."] if cause else []
-    return _Candidate({"name": name, "kind": "category", "values": values}, codes, exclusion, notes)
+    gap_share = 1 - int(filled_rows) / len(codes)
+    facts = {"name": name, "kind": "category", "values": values, "gap_share": gap_share}
+    return _Candidate(facts, codes, exclusion, notes)
 
 
 def _as_words(table: Table, name: str) -> _Candidate:

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from twa.data.encoding import ColumnFacts, Matrix, is_time, raw_time
 from twa.fit.columns.cells import GAPS, TRUTH_AS_NUMBER, category, tidy
+from twa.fit.columns.mismatches import far_outside, in_another_unit, mostly_empty
 from twa.fit.columns.numbers import read_numbers, words_among
 from twa.fit.columns.photos import photo_paths
 from twa.fit.reading.table import Floats, Table, as_text, distinct, ticks_in
 
 UNKNOWN = -1
 """The code of a category that fitting did not see, or saw too rarely."""
-_FAR = 2
-"""The distance from a column's range, in widths of that range, that draws a warning."""
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
@@ -83,7 +82,7 @@ class Schema:
             elif column["kind"] == "words":
                 raw[:, index] = 0  # See `words`.
             else:
-                raw[:, index] = self._codes(column["name"], cells, notes)
+                raw[:, index] = self._codes(column, cells, notes)
         return raw
 
     def words(self, cells: TableCells, notes: list[str]) -> dict[str, NDArray[np.object_]]:
@@ -95,15 +94,17 @@ class Schema:
 
     def _numbers(self, column: ColumnFacts, cells: TableCells, notes: list[str]) -> Matrix:
         values, remarks = cells.numbers(column)
-        if np.isnan(values).all():
-            name = column["name"]
-            notes.append(f"The column '{name}' is all gaps, so the predictions do without it.")
-        notes += remarks + _far_outside(column, values)
+        notes += mostly_empty(column, np.isnan(values)) + remarks
+        notes += far_outside(column, values) or in_another_unit(column, values)
         return raw_numbers(column, values)
 
-    def _codes(self, name: str, cells: TableCells, notes: list[str]) -> NDArray[np.int64]:
+    def _codes(self, column: ColumnFacts, cells: TableCells, notes: list[str]) -> NDArray[np.int64]:
+        name = column["name"]
         texts, which = distinct(cells.table.column(name))
         codes = self._codebooks[name].codes(texts)[which]
+        is_gap = np.array([not category(text) for text in texts])[which]
+        if (codes[is_gap] != UNKNOWN).all():  # Or else the next note names them.
+            notes += mostly_empty(column, is_gap)
         unknown = np.flatnonzero(codes == UNKNOWN)
         if len(unknown):
             share = f"{len(unknown):,} of {len(codes):,} rows"
@@ -114,25 +115,6 @@ class Schema:
                 f"The column '{name}' has a new or rare value in {share}, such as '{example}'."
             )
         return codes
-
-
-def _far_outside(column: ColumnFacts, values: Floats) -> list[str]:
-    """A note on numbers for which the model has no evidence, if there are any."""
-    if not column.get("linear"):  # It had one value, so the model does not look at it.
-        return []
-    # Models of earlier releases have no range. This one holds 99 % of any column.
-    mean, deviation = column["linear"]
-    centre = mean + column.get("origin", 0)
-    low, high = column.get("range", (centre - 10 * deviation, centre + 10 * deviation))
-    reach = _FAR * (high - low)
-    far = values[(values < low - reach) | (values > high + reach)]
-    if not len(far):
-        return []
-    return [
-        f"The column '{column['name']}' is far outside the range that the model knows, "
-        f"{low:.10g} to {high:.10g}, in {len(far):,} of {len(values):,} rows, such as "
-        f"{far[0]:.10g}. Do not rely on their predictions."
-    ]
 
 
 def raw_numbers(column: ColumnFacts, values: Floats) -> Matrix:
