@@ -15,6 +15,7 @@ from twa.fit.columns.inputs import dataset_of, read_inputs
 from twa.fit.columns.rows import read_rows
 from twa.fit.reading import limits
 from twa.fit.reading.description import Description
+from twa.fit.reading.files import read_files
 
 TABLE = orders(360)
 
@@ -247,3 +248,15 @@ def test_what_cannot_work_is_refused_with_its_cause(said, table, flags, message)
 def test_a_file_that_unpacks_past_the_limit_is_refused(said, monkeypatch):
     monkeypatch.setattr(limits, "BYTES", 8000)
     assert "once unpacked, which is the limit" in said(TABLE, name="t.csv.gz", fails=True)
+
+
+@pytest.mark.parametrize("corner", [{}, {"startrow": 3, "startcol": 2}])
+def test_a_merged_cell_counts_in_every_row_that_it_spans(corner):
+    table = pd.DataFrame(
+        {"region": list("NNNSS"), "day": [1, 1, 2, 2, 2], "outcome": list("ababc")}
+    )
+    table["row"] = range(5)
+    table.set_index(["region", "day", "row"]).to_excel("t.xlsx", **corner)
+    read = read_files(Description(files="t.xlsx", time="day", label="outcome"))
+    assert read.column("region").to_pylist() == list("NNNSS")
+    assert read.column("day").to_pylist() == list("11222")

@@ -90,7 +90,13 @@ def _rows(book: "CalamineWorkbook", name: str, most: int | None = None) -> list[
     sheet = book.get_sheet_by_name(name)
     if sheet.start is None:  # It is empty.
         return []
-    return [[_text(cell) for cell in row] for row in islice(sheet.iter_rows(), most)]
+    rows = [[_text(cell) for cell in row] for row in islice(sheet.iter_rows(), most)]
+    # A merged cell's value is only in its first row. The rows begin at the first used column.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < len(rows) and 0 <= (column := left - sheet.start[1]) < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
+    return rows
 
 
 def _text(cell: object) -> str:
