@@ -173,3 +173,18 @@ def test_a_generator_of_ones_own_gives_the_draws_of_the_processs():
     with drawing_from(torch.Generator().manual_seed(3)):
         assert torch.equal(draws_of_every_kind(), expected)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_random_state_means_what_it_does_in_scikit_learn():
+    table = orders(200)
+
+    def probabilities(random_state):
+        quick = {"steps": 5, "strategy": "last", "period": 3, "random_state": random_state}
+        model = TemporalClassifier("day", **quick).fit(table[["day", "price"]], table.outcome)
+        return model.predict_proba(table[:5]).tolist()
+
+    shared = np.random.RandomState(4)
+    first, second = probabilities(shared), probabilities(shared)
+    assert first != second
+    np.random.seed(4)
+    assert [probabilities(None), probabilities(None)] == [first, second]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -11,6 +12,7 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -64,7 +66,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         steps: int | None = None,
         config: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.time = time
         self.text = text
@@ -84,7 +86,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _settings(self, weights: NDArray[Any] | None) -> tuple[Roles, Choices, int]:
+    def _settings(self, weights: NDArray[Any] | None, seed: int) -> tuple[Roles, Choices, int]:
         own = {key: _plain(value) for key, value in self.get_params(deep=False).items()}
         given = {key: own[key] for key in _ROLES if own[key] is not None}
         given |= {"label": LABEL, "task": self._task, "weight": None if weights is None else WEIGHT}
@@ -92,7 +94,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         choices = Choices(
             own["model"],
             own["strategy"],
-            (own["random_state"] or 0,),
+            (seed,),
             own["steps"],
             overrides=own["config"] or {},
             trees=own["trees"],
@@ -102,11 +104,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, labels: Labels, sample_weight: Any) -> None:
         """Fit the model. Nothing of an earlier fit is replaced until this one has succeeded."""
         weights = None if sample_weight is None else np.asarray(sample_weight)
-        roles, choices, jobs = self._settings(weights)
+        seed = _seed_from(self.random_state)
+        roles, choices, jobs = self._settings(weights, seed)
         model, notes = fit_model(X, roles, choices, labels, jobs, weights)
         # The caller may have turned warnings into errors, so they come first.
         _warn(note for note in notes if note.startswith(_NOTES_THAT_WARN))
-        self.model_, self.notes_ = model, notes
+        self.model_, self.notes_, self._seed = model, notes, seed
         self.reason_ = self.model_.card.notes.get("reason")
         names = X.column_names if hasattr(X, "column_names") else X.columns
         self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
@@ -129,7 +132,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else np.asarray(sample_weight)
         table = table_of(X, self.time, self._labels.of(y), weights)
         name = str(getattr(y, "name", None) or "the label")
-        report, self.model_ = report_on(self.model_, table, name, *self._settings(weights))
+        settings = self._settings(weights, self._seed)
+        report, self.model_ = report_on(self.model_, table, name, *settings)
         return report
 
     def check(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Report":
@@ -152,6 +156,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         state = _Estimator().get_params() | state
         if "files_" in state:
             state["model_"] = from_files(state.pop("files_"))
+        if "model_" in state:
+            state.setdefault("_seed", _plain(state["random_state"]) or 0)
         super().__setstate__(state)
 
 
@@ -215,6 +221,13 @@ class TemporalRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         predictions, labels = self._outputs(X)[:, 0], NumericLabels.of(y)
         ticks = ticks_in(labels.time_type, self.model_.card.label_time_type)
         return float(r2_score(labels.values * ticks, predictions, sample_weight=sample_weight))
+
+
+def _seed_from(random_state: Any) -> int:
+    """A number is the seed. As in scikit-learn, None draws one from NumPy's own generator."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _plain(value: Any) -> Any:
