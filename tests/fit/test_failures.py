@@ -17,6 +17,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from twa import TemporalClassifier
 from twa.errors import UserError
 from twa.fit.export.model import Export
+from twa.fit.folder import FitFolder
 from twa.fit.model import FittedModel
 from twa.system.files import write_through
 
@@ -136,3 +137,31 @@ def test_ordinary_use_is_quiet():
     for past, future in TimeSeriesSplit(2).split(rows):
         estimator = TemporalClassifier("day", **QUICK).fit(rows.iloc[past], Y.iloc[past])
         estimator.predict(rows.iloc[future])
+
+
+def test_no_moment_of_a_refit_shows_a_report_beside_another_model(estimator, monkeypatch):
+    folder = FitFolder(Path("out"))
+    files = folder.model / "weights.safetensors", folder.report, folder.holdout
+    estimator.model_.save_with_results(folder, dict.fromkeys(files[1:], "old"))
+    old, new, moments = files[0].read_bytes(), estimator.model_.with_record("{}"), []
+
+    with pytest.raises(UserError, match=r"Cannot write .*weights"), room_for(100):
+        new.save_with_results(folder, dict.fromkeys(files[1:], "new"))
+    assert [file.read_bytes() for file in files] == [old, b"old", b"old"]
+
+    def replace(source, target, rename=Path.replace):
+        rename(source, target)
+        age = "old" if files[0].read_bytes() == old else "new"
+        moments.append({age, *(file.read_text() for file in files[1:] if file.exists())})
+
+    monkeypatch.setattr(Path, "replace", replace)
+    new.save_with_results(folder, dict.fromkeys(files[1:], "new"))
+    assert moments == [{"new"}] * 4
+    assert all(file.exists() for file in files)
+
+
+def test_a_full_disk_while_the_earlier_model_is_kept_gives_a_plain_message(estimator):
+    folder = FitFolder(Path("out"))
+    estimator.save(folder.model)
+    with pytest.raises(UserError, match=r"to out/previous: File too large\.$"), room_for(100):
+        folder.keep_model()

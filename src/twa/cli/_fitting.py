@@ -2,7 +2,10 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+
+import pandas as pd
 
 from twa.cli._table import terminal_width
 from twa.cli._workflow import WorkflowTrainer
@@ -16,8 +19,7 @@ from twa.fit.reading.description import Description
 from twa.fit.reading.files import read_files
 from twa.fit.report.fit_report import fit_report
 from twa.fit.trainer import LocalTrainer, Trainer, runtime_for
-from twa.system.files import write_text
-from twa.system.spreadsheet import csv_of, write_csv
+from twa.system.spreadsheet import csv_of
 
 
 def fit_files(
@@ -30,6 +32,7 @@ def fit_files(
 ) -> None:
     folder = FitFolder(out)
     folder.check_free(description)
+    choices = replace(choices, earlier_task=folder.earlier_task())
     Planner(description, choices)  # A wrong choice is refused before the files are read.
     usable_cores = cores or len(os.sched_getaffinity(0))
     if dry_run:
@@ -40,8 +43,9 @@ def fit_files(
 
         def make_trainer(study: Study, dataset: Dataset) -> Trainer:
             _show(study)
+            told = description.model_copy(update={"task": study.roles.task})
             # Only now, so that a table that is refused leaves no folder behind.
-            lock = stack.enter_context(folder.claimed(description))
+            lock = stack.enter_context(folder.claimed(told))
             if profile:
                 assert isinstance(study.roles, Description)
                 return WorkflowTrainer(study.plan, study.roles, folder.work, profile, cores, lock)
@@ -61,16 +65,21 @@ def fit_files(
         assert holdout is not None
         assert comparison is not None
 
+        files = [Path(file).name for file in description.files]
+        report = fit_report(holdout, comparison, model.card, description.label, files)
+        summary = pd.DataFrame(
+            [["erm", *row] for row in comparison.summary()],
+            columns=["algorithm", "strategy", "mean", "std", "seeds"],
+        )
+        texts = {
+            folder.report: report.html,
+            folder.summary: csv_of(summary),
+            folder.holdout: csv_of(holdout.predictions),
+        }
         is_replacing = is_model_folder(folder.model) and not model.is_saved_in(folder.model)
         if is_replacing:
             folder.keep_model()
-        model.save(folder.model)
-        summary = [["erm", *row] for row in comparison.summary()]
-        write_csv(folder.summary, ["algorithm", "strategy", "mean", "std", "seeds"], summary)
-        write_text(folder.holdout, csv_of(holdout.predictions))
-        files = [Path(file).name for file in description.files]
-        report = fit_report(holdout, comparison, model.card, description.label, files)
-        report.save(folder.report)
+        model.save_with_results(folder, texts)
     print("", report.for_terminal(terminal_width()), "", sep="\n")
     print(f"Report:  {folder.report}\nSummary: {folder.summary}\nHoldout: {folder.holdout}")
     kept = f" (the one that it replaces is now {folder.previous})" if is_replacing else ""

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--task",
         choices=["classification", "regression"],
-        help="default: regression only for a numeric label with too many values to be classes",
+        help="needed if the labels are whole numbers, which may be counts or codes",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder")
     parser.add_argument("--dry-run", action="store_true", help="only show how the data is read")

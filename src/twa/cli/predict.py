@@ -20,12 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COL",
         help="copy these columns into the output, such as an id",
     )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="of two classes, predict the report's one if its probability reaches P",
+    )
     add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from twa.fit.model import FittedModel
-    from twa.fit.predict import predict
+    from twa.fit.predict import class_to_flag, predict
     from twa.fit.reading.description import Reading
     from twa.fit.reading.photo_folders import photos_in
     from twa.fit.writing import carried_columns, check_format, write_predictions
@@ -34,6 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_format(arguments.output)
     model = FittedModel.load(arguments.folder)
     reading = checked(Reading, given(arguments, Reading.model_fields), "")
+    threshold = arguments.threshold
+    flagged = None if threshold is None else class_to_flag(model, threshold)
     notes: list[str] = []
     rows, outputs = predict(model, arguments.data, reading, arguments.at, notes)
     carried = carried_columns(rows, arguments.carry)
@@ -41,4 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
     folders = [path for path in arguments.data if path.is_dir()]
     photos = [str(folder / photo) for folder in folders for photo in photos_in(folder)[0]]
     configure_output(encoding="utf-8")
-    write_predictions(arguments.output, model, outputs, photos, carried)
+    decisions = outputs.argmax(axis=1)
+    if flagged is not None:
+        decisions[:] = 1 - flagged
+        decisions[outputs[:, flagged] >= threshold] = flagged
+    write_predictions(arguments.output, model, outputs, decisions, photos, carried)

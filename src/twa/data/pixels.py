@@ -4,7 +4,7 @@ Exported models carry a copy of this module, so it imports nothing from the pack
 """
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 Resize = Callable[[Image.Image], Image.Image]
 Colours = Callable[[Image.Image], Image.Image]
 """From an opened file, in any mode, to RGB."""
+Span = Sequence[float]
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP")
 _NEARLY_WHITE = 250
 
@@ -37,10 +38,10 @@ def as_stored(image: Image.Image) -> Image.Image:
     return plain.convert("RGB")
 
 
-def as_shown(image: Image.Image) -> Image.Image:
-    """A photo as a viewer shows it."""
+def as_shown(image: Image.Image, span: Span | None = None) -> Image.Image:
+    """A photo as a viewer shows it. `span` is black and white, if it has 32 bits."""
     if image.mode.startswith(("I", "F")):
-        shown = _in_eight_bits(image)
+        shown = _in_eight_bits(image, span)
     elif image.mode == "CMYK":
         shown = _as_printed(image)
     else:
@@ -81,17 +82,15 @@ def _as_printed(image: Image.Image) -> Image.Image:
     return image
 
 
-def _in_eight_bits(image: Image.Image) -> Image.Image:
+def _in_eight_bits(image: Image.Image, span: Span | None) -> Image.Image:
     """Grey of 12, 16 or 32 bits in 8 bits. Pillow would clip it."""
     tiff = getattr(image, "tag_v2", {})
     values = np.asarray(image)
     if image.mode.startswith("I;16"):
         bits = tiff.get(ExifTags.Base.BitsPerSample, [16])[0]
         levels = (values >> (bits - 8)).astype(np.uint8)
-    elif image.mode == "I" and tiff.get(ExifTags.Base.SampleFormat, [1])[0] == 1:
-        levels = _scaled(values.view(np.uint32))  # Pillow takes them to have a sign.
     else:
-        levels = _scaled(values)
+        levels = _scaled(deep_values(image), span)
     is_negative = tiff.get(ExifTags.Base.PhotometricInterpretation) == 0
     grey = Image.fromarray(255 - levels if is_negative else levels)
     if "transparency" in image.info:
@@ -99,18 +98,26 @@ def _in_eight_bits(image: Image.Image) -> Image.Image:
     return grey
 
 
-def _scaled(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """Numbers of 32 bits in 8 bits. They have no white of their own.
+def deep_values(image: Image.Image) -> NDArray[Any]:
+    """The numbers of a photo of 32 bits. Pillow takes all whole ones to have a sign."""
+    is_unsigned = getattr(image, "tag_v2", {}).get(ExifTags.Base.SampleFormat, [1])[0] == 1
+    values = np.asarray(image)
+    return values.view(np.uint32) if image.mode == "I" and is_unsigned else values
 
-    They get the usual one that suits them, or else are stretched from the least to the greatest.
-    """
+
+def _scaled(values: NDArray[Any], span: Span | None) -> NDArray[np.uint8]:
+    black, white = span or _own_span(values)
+    shares = (values.astype(np.float64) - black) / (white - black or 1)
+    return (255 * np.nan_to_num(shares).clip(0, 1)).round().astype(np.uint8)
+
+
+def _own_span(values: NDArray[Any]) -> Span:
+    """Black and white for a model that has no range: a usual pair, or else the photo's extremes."""
     known = values[np.isfinite(values)]
     black, white = (float(known.min()), float(known.max())) if known.size else (0, 1)
     is_float = values.dtype.kind == "f"
     for usual in (1, 255, 65_535) if is_float else (255, 65_535, np.iinfo(values.dtype).max):
         # Filters overshoot a little at both ends.
         if usual / 64 < white <= 1.25 * usual and black >= -0.25 * white:
-            black, white = 0, usual
-            break
-    shares = (values.astype(np.float64) - black) / (white - black or 1)
-    return (255 * np.nan_to_num(shares).clip(0, 1)).round().astype(np.uint8)
+            return 0, usual
+    return black, white

@@ -47,6 +47,8 @@ class ModelCard(Strict):
     image_size: int | None
     reads_photos_as_shown: bool = False
     """False in models of earlier releases, which dropped transparency and clipped deep colours."""
+    photo_range: tuple[float, float] | None = None
+    """Black and white in photos of 32 bits. Without it, each is scaled alone."""
     header: tuple[str, ...]
     """The names given to the columns of a file that had none."""
     gaps: tuple[str, ...] = ()

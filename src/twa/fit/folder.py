@@ -1,17 +1,19 @@
 """The folder that `twa fit` writes."""
 
+import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import cast
 
 from filelock import lock_descriptor
 
 from twa.errors import UserError
 from twa.fit.columns.cells import name_key
-from twa.fit.reading.description import Description
-from twa.system.files import read_json, write_json
+from twa.fit.reading.description import Description, TaskName
+from twa.system.files import read_json, replacing, write_json
 
 
 class FitFolder:
@@ -63,11 +65,42 @@ class FitFolder:
                 "and is left as it is. Name a new folder with --out, or delete this one."
             )
 
+    def earlier_task(self) -> TaskName | None:
+        """The task that the folder's fit was told, or else that of its model."""
+        if self.marker.exists() and (task := read_json(self.marker)["twa_fit"].get("task")):
+            return cast(TaskName, task)
+        with suppress(OSError, ValueError, KeyError):
+            card = json.loads((self.model / "model.json").read_bytes())
+            return "classification" if card["classes"] else "regression"
+        return None
+
+    @contextmanager
+    def replacing_results(self, texts: Mapping[Path, str]) -> Iterator[Callable[[], None]]:
+        """Draft the report and its tables, which take their places when the block ends.
+
+        The block calls what is yielded just before it replaces the model. That removes the
+        earlier ones, so no kill can leave them beside a model that they are not about.
+        """
+
+        def remove_earlier() -> None:
+            for path in texts:
+                path.unlink(missing_ok=True)
+
+        with ExitStack() as drafts:
+            for path, text in texts.items():
+                drafts.enter_context(replacing(path)).write_bytes(text.encode())
+            yield remove_earlier
+
     def keep_model(self) -> None:
         """Copy the model to `previous`, and move the one there to the next number in `earlier`."""
         draft = self.work / "previous"
         shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(self.model, draft)
+        try:
+            shutil.copytree(self.model, draft)
+        except shutil.Error as error:
+            shutil.rmtree(draft, ignore_errors=True)
+            cause = error.args[0][0][-1].partition("] ")[2].partition(":")[0]
+            raise UserError(f"Cannot copy {self.model} to {self.previous}: {cause}.") from None
         if self.previous.exists():
             self.earlier.mkdir(exist_ok=True)
             places = (self.earlier / str(number) for number in count(1))

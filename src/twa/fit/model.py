@@ -4,6 +4,7 @@ import math
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,11 @@ from twa.fit.card import ModelCard
 from twa.fit.columns.inputs import photo_chunks
 from twa.fit.columns.schema import Schema, TableCells
 from twa.fit.columns.times import FittedTimes
+from twa.fit.folder import FitFolder
 from twa.fit.model_files import ModelParts
 from twa.fit.reading.description import Reading
 from twa.fit.reading.frames import table_of
-from twa.fit.reading.table import Floats, Table
+from twa.fit.reading.table import Floats, Indices, Table
 from twa.fit.trees.ensemble import Ensemble
 from twa.fit.trees.features import Rows
 from twa.fit.trees.links import link_for
@@ -148,14 +150,19 @@ class FittedModel:
             found[rows] = self.objective.for_users(outputs).numpy()
         return found
 
-    def as_frame(self, outputs: Floats) -> pd.DataFrame:
-        """The outputs as a table: `prediction`, then `p(LABEL)` for each class or `low`, `high`."""
+    def as_frame(self, outputs: Floats, decisions: Indices | None = None) -> pd.DataFrame:
+        """The outputs as a table: `prediction`, then `p(LABEL)` for each class or `low`, `high`.
+
+        `decisions` has each row's class, which by default is its likeliest.
+        """
         if not self.card.classes:
             numbers = self.card.in_own_type(outputs)
             return pd.DataFrame(numbers, columns=["prediction", "low", "high"])
         frame = pd.DataFrame(outputs, columns=[f"p({label})" for label in self.card.classes])
         labels = self.card.in_own_type(pd.Series(self.card.labels).to_numpy())
-        frame.insert(0, "prediction", labels[outputs.argmax(axis=1)])
+        frame.insert(
+            0, "prediction", labels[outputs.argmax(axis=1) if decisions is None else decisions]
+        )
         return frame
 
     def network_at(self, instant: float) -> nn.Module:
@@ -166,6 +173,11 @@ class FittedModel:
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model's folder, replacing any model there in one step, but nothing else."""
         model_files.write_folder(self._parts, Path(folder))
+
+    def save_with_results(self, folder: FitFolder, texts: Mapping[Path, str]) -> None:
+        """Replace a fit's model, and the report and tables about it. All are drafted first."""
+        with folder.replacing_results(texts) as remove_earlier:
+            model_files.write_folder(self._parts, folder.model, remove_earlier)
 
     def is_saved_in(self, folder: Path) -> bool:
         file = folder / model_files.WEIGHTS
@@ -197,6 +209,7 @@ def pixels_of_photos(paths: Iterable[Path], card: ModelCard) -> NDArray[np.uint8
     """The photos' pixels, decoded as at fitting."""
     assert card.image_size
     photos = [("", 0, path) for path in paths]
-    colours = as_shown if card.reads_photos_as_shown else as_stored
+    shown = partial(as_shown, span=card.photo_range)
+    colours = shown if card.reads_photos_as_shown else as_stored
     chunks = photo_chunks(photos, card.image_size, torch.get_num_threads(), colours)
     return np.concatenate([chunk.inputs for chunk in chunks])

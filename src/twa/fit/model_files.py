@@ -123,13 +123,19 @@ def read_folder(named: Path) -> ModelParts:
         return parts_from(read, folder)
 
 
-def write_folder(parts: ModelParts, folder: Path) -> None:
-    """Write a model into a new or empty folder, or in the place of the model that is there."""
+def write_folder(
+    parts: ModelParts, folder: Path, when_drafted: Callable[[], None] = lambda: None
+) -> None:
+    """Write a model into a new or empty folder, or in the place of the model that is there.
+
+    `when_drafted` runs once the new model is on disk, before it takes that place.
+    """
     earlier_format = _format_in(folder)
     if earlier_format is None and not _is_empty(folder):
         raise UserError(f"{folder} is no model's folder, and is left as it is. Name a new folder.")
     with replacing(folder / WEIGHTS) as scratch:
         scratch.write_bytes(to_bytes(parts))
+        when_drafted()
     write_json(folder / CARD, parts.card.model_dump(mode="json"), FORMAT)
     if earlier_format is not None and earlier_format <= _LAST_FORMAT_IN_SEVERAL_FILES:
         shutil.rmtree(folder / BACKBONE, ignore_errors=True)

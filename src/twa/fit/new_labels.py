@@ -9,7 +9,7 @@ from twa.fit.card import ModelCard
 from twa.fit.columns.cells import GAPS, TRUTH_AS_NUMBER, category, tidy
 from twa.fit.columns.labels import LARGEST
 from twa.fit.columns.numbers import read_numbers, units_in
-from twa.fit.columns.wild import wild_labels
+from twa.fit.columns.placeholders import placeholders
 from twa.fit.reading import limits
 from twa.fit.reading.description import Reading, Roles
 from twa.fit.reading.frames import LABEL
@@ -51,8 +51,10 @@ def _numbers(
         if np.isnan(values).all():
             cells = table.quoted(name, np.isnan(values))
             raise UserError(f"The model predicts a number, and there is none in {cells}.")
-        values[wild_labels(table, values, roles, notes)] = np.nan
-        labels[is_given] = values * ticks_in(table.time_type(name), card.label_time_type)
+        values = values * ticks_in(table.time_type(name), card.label_time_type)
+        centre, scale = card.label_scale.get("centre", 0), card.label_scale.get("scale", 0)
+        values[placeholders(table, values, roles, notes, [centre - scale, centre + scale])] = np.nan
+        labels[is_given] = values
     return labels
 
 

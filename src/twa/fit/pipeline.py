@@ -116,6 +116,7 @@ def _network_card(trained: TrainedRun, mixture: Mixture, study: Study) -> ModelC
         image=roles.image,
         image_size=roles.image_size if roles.image else None,
         reads_photos_as_shown=True,
+        photo_range=overview.photo_range,
         header=roles.columns,
         gaps=roles.gaps,
         label_is_text=overview.label_is_text,

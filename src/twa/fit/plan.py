@@ -8,8 +8,9 @@ from typing import Any
 from twa.data.store import Dataset
 from twa.errors import UserError
 from twa.fit import dataset, defaults
+from twa.fit.columns.labels import TaskIsOpen
 from twa.fit.columns.overview import Overview, overview_of
-from twa.fit.reading.description import Roles
+from twa.fit.reading.description import Roles, TaskName
 from twa.fit.reading.table import Table
 from twa.settings import resolve
 from twa.settings.base import Kind, ModelSettings
@@ -39,6 +40,8 @@ class Choices:
     """Config that has the last word."""
     trees: bool = True
     """Whether trees and simple rules may join the network. They join only `auto`, on columns."""
+    earlier_task: TaskName | None = None
+    """The task of the fit that this one replaces. It holds if the labels leave theirs open."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,14 @@ def study_table(
         roles = roles.model_copy(update={"image_size": planner.image_size})
     if planner.has_trees:
         roles = roles.model_copy(update={"for_trees": True})
-    overview, rows = overview_of(table, roles, threads)
+    try:
+        overview, rows = overview_of(table, roles, threads)
+    except TaskIsOpen:
+        if not choices.earlier_task:
+            raise
+        roles = roles.model_copy(update={"task": choices.earlier_task})
+        overview, rows = overview_of(table, roles, threads)
+    roles = roles.model_copy(update={"photo_range": overview.photo_range})
     overview.notes.extend(planner.advice(overview))
     return Study(roles, overview, planner.plan(overview)), rows
 

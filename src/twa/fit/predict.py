@@ -1,5 +1,6 @@
 """Reading files for a fitted model, and predicting their rows."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from twa.fit.reading.description import Reading
 from twa.fit.reading.files import read_table
 from twa.fit.reading.request import ReadRequest
 from twa.fit.reading.table import Floats, Table
+from twa.fit.report.metrics import are_no_and_yes
 
 
 def read_for(
@@ -42,3 +44,21 @@ def predict(
     instant = None if at is None else model.card.instant_at(at)
     table = read_for(model, files, reading, notes)
     return table, model.outputs(table, reading, notes, instant)
+
+
+def class_to_flag(model: FittedModel, threshold: float) -> int:
+    """The one of two classes that a threshold is about: the same as in the model's report."""
+    classes = model.card.classes
+    if not 0 <= threshold <= 1:
+        raise UserError(f"--threshold is a probability from 0 to 1, and not {threshold:g}.")
+    if len(classes) != 2:
+        predicts = f"has {len(classes)}" if classes else "predicts a number"
+        raise UserError(f"--threshold needs two classes, and this model {predicts}.")
+    if model.record and (sought := json.loads(model.record)["sought"]) is not None:
+        return int(sought)
+    if not are_no_and_yes(classes):
+        raise UserError(
+            f"This model has no report that says whether a threshold is for '{classes[0]}' or "
+            f"'{classes[1]}'. Fit it again, or call its estimator's report before saving it."
+        )
+    return 1

@@ -13,7 +13,7 @@ from xopen import xopen
 from twa.errors import UserError, suggest
 from twa.fit.columns.cells import matched
 from twa.fit.model import FittedModel
-from twa.fit.reading.table import Floats, Table
+from twa.fit.reading.table import Floats, Indices, Table
 from twa.system.files import write_through
 from twa.system.spreadsheet import csv_of
 
@@ -52,18 +52,22 @@ def write_predictions(
     path: Path | None,
     model: FittedModel,
     outputs: Floats,
+    decisions: Indices,
     photos: Sequence[str],
     carried: pd.DataFrame,
 ) -> None:
-    """Write to `path`, or else to standard output. `photos` name the rows read from folders."""
-    table = model.as_frame(outputs)
+    """Write to `path`, or else to standard output.
+
+    `decisions` has each row's class, if there are any. `photos` name the rows read from folders.
+    """
+    table = model.as_frame(outputs, decisions)
     if photos and len(photos) == len(table):
         table["photo"] = list(photos)
     if twice := [name for name in carried if name in table]:
         raise UserError(f"--carry: the output has a column '{twice[0]}' of its own.")
     table = pd.concat([carried, table], axis=1) if len(carried.columns) else table
     if path is None:
-        sys.stdout.write(_as_csv(table, model, outputs, ","))
+        sys.stdout.write(_as_csv(table, model, decisions, ","))
         return
 
     suffix, compression = _suffixes_of(path)
@@ -72,7 +76,7 @@ def write_predictions(
     elif suffix in _JSON:
         content = _as_json(table, in_lines=suffix != ".json").encode()
     else:
-        content = _as_csv(table, model, outputs, "\t" if suffix == ".tsv" else ",").encode()
+        content = _as_csv(table, model, decisions, "\t" if suffix == ".tsv" else ",").encode()
     write_through(path, _compressed(content, compression) if compression else content)
 
 
@@ -101,11 +105,11 @@ def _iso_or_text(value: object) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _as_csv(table: pd.DataFrame, model: FittedModel, outputs: Floats, separator: str) -> str:
+def _as_csv(table: pd.DataFrame, model: FittedModel, decisions: Indices, separator: str) -> str:
     """The rows as CSV. Labels are spelled as in the data, but none may run as a formula."""
     classes = model.card.classes
     if classes and not model.card.label_time_type:
-        table = table.assign(prediction=[classes[best] for best in outputs.argmax(axis=1)])
+        table = table.assign(prediction=[classes[best] for best in decisions])
     return csv_of(table, separator)
 
 

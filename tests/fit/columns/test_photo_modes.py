@@ -2,17 +2,23 @@
 
 import io
 import struct
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
+from twa import TemporalClassifier
 from twa.data.downloads.archives import Members
 from twa.data.images import Photo, decoded
 from twa.data.pixels import read_pixels, square, upright_square
 from twa.fit.columns.inputs import photo_chunks
+from twa.fit.export.model import Export
+from twa.fit.export.writing import export
+from twa.fit.model import FittedModel, pixels_of_photos
 
 SIZE = 6
 
@@ -144,3 +150,19 @@ def test_only_a_users_photos_are_put_on_a_ground(tmp_path):
     [own] = photo_chunks([("1", 0, path)], SIZE, 1)
     assert published.inputs[0, :, 0, 0].tolist() == [1, 2, 3]
     assert own.inputs[0, :, 0, 0].tolist() == [255, 255, 255]
+
+
+def test_photos_of_floats_share_the_range_of_those_before_the_holdout():
+    pascals = [*[100_000, 101_000] * 15, *[100_500, 500_000] * 5]
+    for row, level in enumerate(pascals):
+        Image.fromarray(np.full((8, 8), level, np.float32)).save(f"{row}.tif")
+    X = pd.DataFrame({"date": range(40), "photo": [f"{row}.tif" for row in range(40)]})
+    quick = {"image_size": 8, "steps": 2, "strategy": "last", "period": 4, "time_format": "number"}
+    TemporalClassifier(image="photo", **quick).fit(X, [0, 1] * 20).save("model")
+    model = FittedModel.load("model")
+    assert model.card.photo_range == (99_900, 101_100)
+    pixels = pixels_of_photos([Path(f"{row}.tif") for row in (0, 1, 31)], model.card)
+    assert pixels[:, 0, 0, 0].tolist() == [21, 234, 255]  # A twelfth of 255 from each end.
+    export(model, "1", Path("model.zip"), [])
+    exported = Export("model.zip").probabilities(X[:2])
+    np.testing.assert_allclose(exported, model.predict(X[:2]).iloc[:, 1:], atol=1e-5)

@@ -64,7 +64,7 @@ def test_the_pages_scores_are_scikit_learns_on_the_file_of_predictions(fitted):
 def test_the_planted_drift_is_named_first_and_names_stay_text(fitted, capsys):
     report = page(fitted / "report.html")
     assert report.select_one(".notice b").text == "The model is useful."
-    assert "One column has drifted: '=2+2'." in report.text
+    assert "No column that matters has drifted. There is drift in '=2+2'," in report.text
     assert score(fitted, LATER.assign(**{SCRIPT: LATER[SCRIPT] + 1}).drop(columns="outcome")) == 0
     assert f"One column has drifted: '{SCRIPT}'." in capsys.readouterr().out
     first, *others = pd.read_csv("score.csv")["column"]
@@ -189,3 +189,15 @@ def test_an_estimator_reports_on_request_and_then_remembers_its_promise():
     assert model.check(X[later], y[later]).is_refit_due is False
     assert model.check(X[later], y[later] + 2).is_refit_due
     assert not list(Path().iterdir())
+
+
+def test_a_threshold_decides_for_the_class_of_the_reports_table(fitted, capsys):
+    flagged = page(fitted / "report.html").find(string=lambda text: "Flag a row" in text)
+    label, other = sorted(LABELS, key=lambda name: f"'{name}'" not in flagged)
+    LATER.to_csv("rows.csv", index=False)
+    assert twa("predict", fitted, "rows.csv", "--threshold", 0.1, "-o", "found.parquet") == 0
+    found = pd.read_parquet("found.parquet")
+    assert found[f"p({label})"].between(0.1, 0.5).any()
+    assert (found.prediction == np.where(found[f"p({label})"] >= 0.1, label, other)).all()
+    assert twa("predict", fitted, "rows.csv", "--threshold", 10) == 1
+    assert "from 0 to 1" in capsys.readouterr().err

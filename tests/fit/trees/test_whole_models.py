@@ -149,18 +149,6 @@ def test_series_are_suggested_until_they_are_named(capsys):
     assert "add --series" not in notes_on(pd.concat([table, table[:1]]), capsys)
 
 
-def test_wild_labels_are_named_but_a_giant_shop_is_not(capsys):
-    table = sales()
-    assert "far from all other labels" not in notes_on(table, capsys)
-    giant = table.assign(sold=table.sold.mask(table.shop == 7, 1e6))
-    assert "far from all other labels" not in notes_on(giant, capsys)
-    table.loc[[5, 900], "sold"] = 999_999, -88_888
-    said = notes_on(table, capsys)
-    assert "2 cells of 'sold' ('999999.0', '-88888.0'" in said
-    assert "Rows:       6,748" in said
-    assert "Rows:       6,750" in notes_on(table, capsys, "--keep", "sold")
-
-
 @pytest.mark.parametrize(
     ("flags", "words"),
     [

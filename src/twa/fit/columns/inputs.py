@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from PIL import Image
 from twa.data.downloads.archives import Members
 from twa.data.encoding import Matrix, is_time
 from twa.data.images import Photo, decoded
-from twa.data.pixels import FORMATS, Colours, as_shown, upright_square
+from twa.data.pixels import FORMATS, Colours, as_shown, deep_values, upright_square
 from twa.data.store import Chunk, Dataset
 from twa.errors import UserError
 from twa.fit.columns.kinds import read_columns
@@ -26,6 +27,7 @@ from twa.fit.reading.description import Roles
 from twa.fit.reading.table import Floats, Indices, Mask, counted
 
 _ROWS_AT_ONCE = 50_000
+_PHOTOS_FOR_RANGE = 500
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -40,6 +42,7 @@ class Inputs:
     columns: list[dict[str, Any]] = field(default_factory=list)
     words: dict[str, list[str]] = field(default_factory=dict)
     """The texts of each column that is read beside the others."""
+    photo_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,12 @@ class TreeInputs:
     words: dict[str, NDArray[np.object_]]
 
 
-def read_inputs(rows: DatedRows, roles: Roles) -> Inputs:
+def read_inputs(rows: DatedRows, roles: Roles, sources: int = 1) -> Inputs:
+    """The inputs. Only the first `sources` periods are looked at for the range of photos."""
     if roles.text:
         return _text_inputs(rows, roles.text)
     if roles.image:
-        return _photo_inputs(rows, roles.image)
+        return _photo_inputs(rows, roles.image, roles.photo_range, sources)
     columns, raw = read_columns(rows, roles)
     names = [column["name"] for column in columns if column["kind"] == "words"]
     words = {name: texts_of(rows.table, name) for name in names}
@@ -68,14 +72,34 @@ def _text_inputs(rows: DatedRows, name: str) -> Inputs:
     return Inputs(np.array(texts, object), [_hashed(texts)])
 
 
-def _photo_inputs(rows: DatedRows, name: str) -> Inputs:
+def _photo_inputs(
+    rows: DatedRows, name: str, photo_range: tuple[float, float] | None, sources: int
+) -> Inputs:
     paths = photo_paths(rows.table, name)
     is_damaged = _damaged(paths)
     if is_damaged.any():
         rows.notes.append(f"Skipped as damaged: {rows.table.quoted(name, is_damaged)}.")
     samples = np.array(paths, object)
     samples[is_damaged] = None
-    return Inputs(samples, [_hashed(texts_of(rows.table, name))])
+    is_source = rows.periods.index_of(rows.instants) < sources
+    photo_range = photo_range or _range_of(sorted(samples[is_source & ~is_damaged]))
+    return Inputs(samples, [_hashed(texts_of(rows.table, name))], photo_range=photo_range)
+
+
+def _range_of(paths: Sequence[Path]) -> tuple[float, float] | None:
+    """Black and white for all photos of 32 bits, from a sample of them. None if there are none."""
+    pixels = [np.empty(0)]
+    for path in paths[:: 1 + len(paths) // _PHOTOS_FOR_RANGE]:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.mode in ("I", "F"):
+                pixels.append(np.random.default_rng(0).choice(deep_values(image).ravel(), 2000))
+    values = np.concatenate(pixels)
+    values = values[np.abs(values) < 1e30]  # Rasters mark a gap with NaN, or the largest float.
+    if not len(values):
+        return None
+    low, high = np.quantile(values, [0.001, 0.999]).tolist()  # A dead pixel must not set it.
+    margin = (high - low) / 10
+    return low - margin, high + margin
 
 
 def _damaged(paths: Sequence[Path]) -> Mask:
@@ -134,7 +158,9 @@ def _chunks(
     if roles.image:
         triples = zip(periods, rows.labels[order], inputs.samples[order], strict=True)
         photos = [(names[period], label, path) for period, label, path in triples if path]
-        chunks = photo_chunks(photos, roles.image_size, threads)
+        chunks = photo_chunks(
+            photos, roles.image_size, threads, partial(as_shown, span=inputs.photo_range)
+        )
         if rows.weights is not None:
             is_whole = inputs.samples[order].astype(bool)
             chunks = _weighted(chunks, rows.weights[order][is_whole])

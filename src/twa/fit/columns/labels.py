@@ -10,7 +10,7 @@ from twa.errors import UserError
 from twa.fit.columns.cells import GAPS, category, matched, readings, tidy, without_point
 from twa.fit.columns.numbers import as_floats, read_numbers, units_in
 from twa.fit.reading import limits
-from twa.fit.reading.description import Roles
+from twa.fit.reading.description import Roles, TaskName
 from twa.fit.reading.table import Floats, Indices, Mask, Table, distinct, is_number, sample_of
 
 LARGEST = 1e140
@@ -50,38 +50,56 @@ def _gaps_in_numbers(cells: pa.ChunkedArray) -> tuple[Mask, Mask]:
     return is_empty, np.isinf(values)
 
 
+class TaskIsOpen(UserError):
+    """The labels are whole numbers, which may be counts or codes."""
+
+
 def numeric_labels(table: Table, roles: Roles, notes: list[str]) -> Floats | None:
     """Each row's label or NaN, if the task is regression."""
-    name, task = roles.label, roles.task
-    if task == "classification" or (not task and matched(roles.category, [name])):
+    if (roles.task or _evident_task(table, roles)) == "classification":
         return None
-    units = units_in(sample_of(table.column(name)))
-    count = len(pc.unique(table.column(name)))
-    could_be_classes = not task and count <= min(limits.CLASSES, _most_classes(table))
-    # The decimal mark is worth a question only if the values will be used.
-    usual_mark = "." if could_be_classes else None
-    unit = units[0] if units else ""
-    values, _ = read_numbers(
-        table, name, roles.decimal, unit, usual_mark, only_if_likely=True, largest=LARGEST
-    )
+    values = _as_numbers(table, roles)
     gaps = np.isnan(values)
     if gaps.mean() >= 0.5:
-        if task:
-            raise UserError(f"--task regression needs numbers: see {table.quoted(name, gaps)}.")
-        return None
-    if could_be_classes:
-        if count > 20 or np.nansum(values % 1):
-            notes.append(
-                f"'{name}' is fitted as classes. If it is a measurement: --task regression."
-            )
-        return None
+        raise UserError(f"--task regression needs numbers: see {table.quoted(roles.label, gaps)}.")
     if gaps.any():
-        notes.append(f"Taken as gaps among numbers: {table.quoted(name, gaps)}.")
+        notes.append(f"Taken as gaps among numbers: {table.quoted(roles.label, gaps)}.")
     if np.nanmin(values) == np.nanmax(values):
         raise UserError(
             f"Every row has the label {np.nanmin(values):g}, so there is nothing to learn."
         )
     return values
+
+
+def _evident_task(table: Table, roles: Roles) -> TaskName:
+    """The task that the labels leave no doubt of."""
+    name = roles.label
+    count = len(pc.unique(table.column(name)))
+    are_folders = all(sheet.photo_folder for sheet in table.sheets)
+    if count <= 2 or are_folders or matched(roles.category, [name]):
+        return "classification"
+    # The decimal mark is worth a question only if the values will be used.
+    values = _as_numbers(table, roles, usual_mark=".")
+    gaps = np.isnan(values)
+    different = np.unique(values[~gaps])
+    if gaps.mean() >= 0.5 or len(different) + gaps.any() <= 2:
+        return "classification"
+    if (different % 1).any() or count > min(limits.CLASSES, _most_classes(table)):
+        return "regression"
+    if table.declared(name) == "category":
+        return "classification"
+    raise TaskIsOpen(
+        f"'{name}' has {len(different):,} whole numbers from {different[0]:.15g} to "
+        f"{different[-1]:.15g}. Give --task regression if they are amounts or counts, or "
+        "--task classification if they are codes."
+    )
+
+
+def _as_numbers(table: Table, roles: Roles, usual_mark: str | None = None) -> Floats:
+    unit = next(iter(units_in(sample_of(table.column(roles.label)))), "")
+    return read_numbers(
+        table, roles.label, roles.decimal, unit, usual_mark, only_if_likely=True, largest=LARGEST
+    )[0]
 
 
 def _most_classes(table: Table) -> float:

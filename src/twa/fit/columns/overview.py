@@ -46,6 +46,7 @@ class Overview:
     tree_inputs: TreeInputs
     label_time_type: str | None = None
     """numpy's type for labels that are durations or dates."""
+    photo_range: tuple[float, float] | None = None
 
     def span(self, first: int, end: int | None = None) -> str:
         return _span(self.periods, first, end)
@@ -74,7 +75,7 @@ def overview_of(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview,
             f"There are too few periods: {len(sizes)}, of which {sources} to learn from. At least "
             f"two are needed to learn from, and one to test on. Choose {remedy}a shorter --period."
         )
-    inputs = read_inputs(rows, roles)
+    inputs = read_inputs(rows, roles, sources)
     files = {sheet.path for sheet in table.sheets}
     facts = {
         "Rows": f"{len(rows.table):,} in {counted(len(files), 'file')}",
@@ -102,6 +103,7 @@ def overview_of(table: Table, roles: Roles, threads: int = 1) -> tuple[Overview,
         has_trees=rows.has_trees,
         tree_inputs=tree_inputs,
         label_time_type=rows.table.time_type(roles.label),
+        photo_range=inputs.photo_range,
     )
     return overview, dataset
 

@@ -11,8 +11,8 @@ from twa.fit.columns.cells import matched
 from twa.fit.columns.cutting import cut
 from twa.fit.columns.labels import numeric_labels, read_classes, read_sample_weights, unlabelled
 from twa.fit.columns.periods import Periods
+from twa.fit.columns.placeholders import placeholders
 from twa.fit.columns.times import outlying_times, read_times
-from twa.fit.columns.wild import wild_labels
 from twa.fit.columns.zones import in_own_zone
 from twa.fit.reading import limits
 from twa.fit.reading.description import Description, Roles
@@ -53,7 +53,7 @@ def dated_rows(table: Table, roles: Roles) -> DatedRows:
         table = _without(table, read_sample_weights(table, roles) == 0, "weight above 0", notes)
     numbers = numeric_labels(table, roles, notes)
     if numbers is not None:
-        is_unusable = np.isnan(numbers) | wild_labels(table, numbers, roles, notes)
+        is_unusable = np.isnan(numbers) | placeholders(table, numbers, roles, notes)
         table = _without(table, is_unusable, "label", notes)
         numbers = numbers[~is_unusable]
 

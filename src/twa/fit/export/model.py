@@ -17,6 +17,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -228,7 +229,8 @@ class Export:
         from twa.data.pixels import as_shown, as_stored, read_pixels, upright_square
 
         resize = upright_square(self.about["image_size"])
-        colours = as_shown if self.about.get("reads_photos_as_shown") else as_stored
+        shown = partial(as_shown, span=self.about.get("photo_range"))
+        colours = shown if self.about.get("reads_photos_as_shown") else as_stored
         return np.stack([read_pixels(path, resize, colours) for path in paths])
 
 

@@ -50,7 +50,7 @@ class Roles(Reading):
     time: str
     label: str
     task: TaskName | None = None
-    """The task. By default it is classification, unless a numeric label has too many values."""
+    """Needed if the labels are whole numbers, which may be counts or codes."""
     text: str | None = None
     image: str | None = None
     image_size: Annotated[Count, Field(ge=8, le=1024)] = 64
@@ -67,6 +67,8 @@ class Roles(Reading):
     """The column that says how much each row counts."""
     for_trees: bool = False
     """Whether to read the columns that only trees can use. Not for users to set."""
+    photo_range: tuple[float, float] | None = None
+    """Black and white in photos of 32 bits. By default it is fitted on the first period's."""
     period: Annotated[CalendarUnit | int | None, BeforeValidator(_period)] = None
     test_from: Annotated[str | None, BeforeValidator(_text)] = None
     """A time at which a period must begin."""

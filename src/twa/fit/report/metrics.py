@@ -80,11 +80,15 @@ class LabelledRows:
         return np.broadcast_to(output, (len(self), len(output)))
 
 
+def are_no_and_yes(classes: Sequence[str]) -> bool:
+    return [name.casefold() for name in classes] in _NO_AND_YES
+
+
 def positive_class_of(classes: Sequence[str], labels: NDArray[Any]) -> int | None:
     """The one of two classes that means yes, or else the rarer."""
     if len(classes) != 2:
         return None
-    if [name.casefold() for name in classes] in _NO_AND_YES:
+    if are_no_and_yes(classes):
         return 1
     return int(np.bincount(labels, minlength=2).argmin())
 
