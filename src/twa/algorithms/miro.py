@@ -6,7 +6,7 @@ The features are held near those of the pretrained network. The loss may be nega
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -40,7 +40,7 @@ class Trainer(OnBackbone):
 
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)
-        self.oracle = clone(self.model).requires_grad_(False)
+        self.oracle = cast(Network, clone(self.model)).requires_grad_(False)
         self.oracle.eval()
         start = math.log(math.expm1(_FIRST_VARIANCE - _LEAST_VARIANCE))
         self.raw_variances = nn.ParameterList(
