@@ -18,7 +18,7 @@ from twa.fit.report.metrics import LabelledRows
 from twa.fit.report.noise import PairedTest
 
 _FOLDS, _STRETCHES = 3, 30
-_MIN_ROWS_FOR_TREES, _MAX_ROWS = 200, 20_000
+_MIN_ROWS_FOR_TREES, _MAX_ROWS, _MAX_OUTPUTS = 200, 20_000, 1_000_000
 _MIN_GAIN, _MIN_GAIN_OF_CONSTANT = 0.03, 0.02
 """What a refit must save to be worth it, as shares of the model's error and of a constant's.
 
@@ -68,7 +68,7 @@ class RefitGain:
 
 def refit_gain(rows: LabelledRows, outputs: Floats, inputs: Inputs | None) -> RefitGain:
     """The better of two corrections: a new level and scale, and small trees on top of those."""
-    drawn = drawn_positions(len(rows), _MAX_ROWS)
+    drawn = drawn_positions(len(rows), min(_MAX_ROWS, _MAX_OUTPUTS // outputs.shape[1]))
     rows, outputs = rows.only(drawn), outputs[drawn]
     has_trees = len(rows) >= _MIN_ROWS_FOR_TREES and len(rows.classes) <= limits.CLASSES_FOR_TREES
     inputs = inputs.only(drawn) if inputs and has_trees else None
