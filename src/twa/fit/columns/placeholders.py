@@ -30,9 +30,7 @@ def placeholders(
     lowest, highest = median - _LEAP * (median - low), median + _LEAP * (high - median)
     is_placeholder = np.isin(labels, nines) & ((labels < lowest) | (labels > highest))
     if is_placeholder.any():
-        notes.append(
-            "Taken as gaps, all nines and far from all other labels: "
-            f"{table.quoted(roles.label, is_placeholder)}. "
-            f"To learn from them, name '{roles.label}' in --keep."
-        )
+        cells = table.quoted(roles.label, is_placeholder)
+        advice = "" if usual else f" To learn from them, name '{roles.label}' in --keep."
+        notes.append(f"Taken as gaps, all nines and far from all other labels: {cells}.{advice}")
     return is_placeholder
