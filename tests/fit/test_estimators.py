@@ -100,7 +100,7 @@ def test_regression_from_the_command_to_the_report_and_the_export(capsys):
 @pytest.mark.parametrize(
     ("labels", "flags", "words"),
     [
-        (np.arange(960) % 50, [], "If it is a measurement: --task regression"),
+        (np.arange(960) % 50, [], "Give --task regression if they are amounts"),
         (np.arange(960) % 3, ["--task", "regression"], "Task:       regression"),
         (np.arange(960) % 600, ["--task", "classification"], "600 classes"),
         (["a", "b"] * 480, ["--task", "regression"], "needs numbers"),
