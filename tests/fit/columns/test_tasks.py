@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers.own_data import fit
 
+from twa import TemporalRegressor
 from twa.fit.columns.labels import TaskIsOpen
 from twa.fit.columns.rows import read_rows
 from twa.fit.model import FittedModel
@@ -77,3 +78,12 @@ def test_only_far_off_nines_are_gaps(odd, skipped):
 
 def test_a_price_of_nines_among_prices_is_a_label():
     assert rows_of([199, 499, 999, 1499.5]).labels.sum() == 150 * 3196.5
+
+
+def test_a_score_counts_a_huge_label_and_leaves_out_only_a_placeholder():
+    X = pd.DataFrame({"date": pd.date_range("2020", periods=ROWS), "x": np.arange(ROWS) % 7})
+    model = TemporalRegressor(steps=5, strategy="last", period=3).fit(X[:300], ORDINARY[:300])
+    labels = np.append([-9999, 70_000], ORDINARY[302:])
+    found = model.check(X[300:], labels).scores.set_index("period").loc["all new rows"]
+    errors = (model.predict(X[300:]) - labels)[1:]
+    assert (found.rows, found.rmse) == (299, pytest.approx(np.sqrt(np.mean(errors**2))))

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -226,6 +227,30 @@ def test_too_many_cells_are_refused_before_the_rest_is_read(form, monkeypatch):
     monkeypatch.setattr(limits, "CELLS", 500_000)
     with pytest.raises(UserError, match="over 500,000 cells"):
         read(*TOO_LARGE[form]())
+
+
+OVER_TWENTY_MILLION = {
+    "gzip": lambda: [gzip.compress(zeros(220_000, 100).encode(), 1)],
+    "two files": lambda: [zeros(110_000, 100), zeros(110_000, 100, first=1)],
+    "short rows": lambda: [zeros(0, 5_000) + "0,0\n" * 4_400],
+    "sparse JSON": lambda: ["".join(f'{{"x{k}": 1}}\n' for k in range(5_000))],
+}
+
+
+@pytest.mark.parametrize("form", OVER_TWENTY_MILLION)
+def test_too_many_cells_are_refused_before_they_fill_pythons_memory(form, monkeypatch):
+    monkeypatch.setattr(limits, "CELLS", 20_000_000)
+    paths = []
+    for content in OVER_TWENTY_MILLION[form]():
+        paths.append(Path(f"{len(paths)}.csv"))
+        paths[-1].write_bytes(content.encode() if isinstance(content, str) else content)
+    tracemalloc.start()
+    try:
+        with pytest.raises(UserError, match="over 20,000,000 cells"):
+            read_table(paths, ReadRequest(NAMES, Reading()))
+        assert tracemalloc.get_traced_memory()[1] < 35_000_000  # Less than the files' bytes.
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("titles", [0, 1, 5])
